@@ -1,0 +1,4 @@
+name: napari-aam
+display_name: AAM
+contributions:
+  commands: []

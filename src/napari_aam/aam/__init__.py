@@ -1,0 +1,1 @@
+"""The trained model as users hold it: train, fit, save."""

@@ -1,0 +1,1 @@
+"""What every layer shares: scheme, labels, progress and safe writing."""

@@ -1,0 +1,1 @@
+"""Fitters, the loop that runs them, and the search for a start."""

@@ -1,0 +1,1 @@
+"""Reading images and sampling them at any scale."""

@@ -1,0 +1,1 @@
+"""The parts of an appearance model: shapes, warps, features and PCA."""
