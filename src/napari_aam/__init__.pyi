@@ -2,4 +2,9 @@ from .core.labels import Labels as Labels
 from .core.progress import Cancelled as Cancelled
 from .core.progress import watching as watching
 from .core.scheme import Scheme as Scheme
+from .formats.reading import read_landmarks as read_landmarks
+from .formats.writing import write_landmarks as write_landmarks
+from .images.listing import list_images as list_images
+from .images.reading import ImageFile as ImageFile
+from .images.reading import image_info as image_info
 from .images.reading import read_image as read_image
