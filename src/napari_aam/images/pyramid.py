@@ -1,0 +1,241 @@
+"""An image made ready for sampling at any position, angle and scale."""
+
+import math
+
+import numpy as np
+from numba import float32, int32, uint32, uint64
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.compiled import kernel
+
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+# A larger crop is first read at a coarser octave, so cost does not grow with the image.
+_CROP_PIXELS = 1 << 20
+
+
+class Pyramid:
+    """Octaves of the part of an image that has been asked for, with intensities scaled to 0..1.
+
+    The image's own range sets that scale, so bit depth and exposure do not change a fit.
+    """
+
+    def __init__(self, pixels: Array, name: str = "The image") -> None:
+        self.pixels = _checked(pixels, name)
+        self.shape: tuple[int, int] = (pixels.shape[0], pixels.shape[1])
+        self.colour = self.pixels.shape[2] >= 3
+        self.low, self.high = _intensity_range(self.pixels)
+        self._crops: dict[bool, _Crop] = {}
+
+    def windows(self, matrix: Array, corners: Array, shape: tuple[int, int], colour: bool = False) -> Array:
+        """Resample windows of one `shape`, smoothed to their scale: (windows, channels, *shape) float32.
+
+        Pixel (r, c) of window w lies at ``matrix @ (corners[w, 0] + r, corners[w, 1] + c, 1)``.
+        Beyond the image its border is repeated.
+        """
+        octave = max(0, math.floor(math.log2(math.hypot(matrix[0, 0], matrix[1, 0])) + 0.5))
+        bounds = _bounds(matrix, corners, shape, self.shape)
+        crop = self._crops.get(colour)
+        if crop is None or not crop.covers(bounds, octave):
+            crop = self._crops[colour] = _Crop(self, bounds, octave, colour)
+        source = crop.octave(octave)
+        spacing = 2**octave
+        local = matrix / spacing
+        local[0, 2] -= (crop.bounds[0] + (spacing - 1) / 2) / spacing
+        local[1, 2] -= (crop.bounds[1] + (spacing - 1) / 2) / spacing
+        windows = np.empty((len(corners), len(source), *shape), np.float32)
+        _resample(source, local, corners, windows)
+        return windows
+
+
+class _Crop:
+    """A region at successive halvings, each (channels, rows, columns)."""
+
+    def __init__(self, image: Pyramid, bounds: tuple[int, int, int, int], octave: int, colour: bool) -> None:
+        top, left, bottom, right = bounds
+        slack = (bottom - top + right - left) // 16 + 2 ** (octave + 1)
+        top, left = max(top - slack, 0), max(left - slack, 0)
+        bottom, right = min(bottom + slack, image.shape[0]), min(right + slack, image.shape[1])
+        self.bounds = (top, left, bottom, right)
+        excess = (bottom - top) * (right - left) / _CROP_PIXELS
+        self._first = min(octave, max(0, math.ceil(math.log2(excess) / 2)))
+        region, offset, gain = image.pixels[top:bottom, left:right], image.low, 1 / (image.high - image.low)
+        if region.dtype not in (np.uint8, np.uint16):
+            # Scaling before rounding to float32 keeps a narrow range that lies far from zero.
+            region, offset, gain = ((region - offset) * gain).astype(np.float32), 0.0, 1.0
+        region = np.ascontiguousarray(region).view()
+        region.flags.writeable = False  # One compiled version then serves writable and read-only images.
+        mixing = np.zeros((3 if colour else 1, 3), np.float32)
+        if image.colour:
+            mixing[:] = np.eye(3) if colour else LUMINANCE
+        else:
+            mixing[:, 0] = 1
+        self._octaves = [_shrink(region, 2**self._first, mixing, np.float32(offset), np.float32(gain))]
+
+    def covers(self, bounds: tuple[int, int, int, int], octave: int) -> bool:
+        top, left, bottom, right = self.bounds
+        inside = top <= bounds[0] and left <= bounds[1] and bounds[2] <= bottom and bounds[3] <= right
+        return inside and octave >= self._first
+
+    def octave(self, octave: int) -> Array:
+        while self._first + len(self._octaves) <= octave:
+            self._octaves.append(_halve(self._octaves[-1]))
+        return self._octaves[octave - self._first]
+
+
+def _checked(pixels: Array, name: str) -> Array:
+    if pixels.dtype.kind not in "buif":
+        raise ValueError(f"{name} holds {pixels.dtype} values, not pixels.")
+    if pixels.ndim not in (2, 3) or (pixels.ndim == 3 and not 1 <= pixels.shape[2] <= 4):
+        raise ValueError(
+            f"{name} has shape {pixels.shape}. Give one image: (rows, columns), or with 1 to 4 channels last."
+        )
+    if min(pixels.shape[:2]) < 2:
+        raise ValueError(f"{name} is only {pixels.shape[0]} by {pixels.shape[1]} pixels.")
+    if pixels.dtype.kind == "f" and not (np.isfinite(pixels.min()) and np.isfinite(pixels.max())):
+        row, column = np.argwhere(~np.isfinite(pixels))[0][:2]
+        raise ValueError(f"{name} has NaN or infinite pixels, first at row {row}, column {column}.")
+    return pixels if pixels.ndim == 3 else pixels[..., None]
+
+
+def _intensity_range(pixels: Array) -> tuple[float, float]:
+    """The darkest and brightest values on a coarse grid, less a few that may be dust or hot pixels."""
+    channels = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
+    grid = channels[:: -(-len(pixels) // 48), :: -(-pixels.shape[1] // 48)]
+    values = np.sort(grid.astype(np.float64 if grid.itemsize > 2 else np.float32), axis=None)
+    trim = len(values) // 1000
+    low, high = float(values[trim]), float(values[-1 - trim])
+    if low == high:
+        low, high = float(channels.min()), float(channels.max())
+    return low, high if high > low else low + max(1.0, abs(low))
+
+
+@kernel
+def _bounds(matrix: Array, corners: Array, shape: tuple[int, int], size: tuple[int, int]) -> tuple[int, ...]:
+    """(top, left, bottom, right) of the pixels that the windows touch; never empty."""
+    low, high = np.empty(2, np.int64), np.empty(2, np.int64)
+    for axis in range(2):
+        least, most = np.inf, -np.inf
+        for window in range(len(corners)):
+            at = matrix[axis, 0] * corners[window, 0] + matrix[axis, 1] * corners[window, 1] + matrix[axis, 2]
+            least, most = min(least, at), max(most, at)
+        down, across = matrix[axis, 0] * shape[0], matrix[axis, 1] * shape[1]
+        low[axis] = clamp(least + min(down, 0.0) + min(across, 0.0), size[axis] - 2.0)
+        high[axis] = clamp(most + max(down, 0.0) + max(across, 0.0), size[axis] - 2.0) + 2
+    return low[0], low[1], high[0], high[1]
+
+
+@kernel
+def clamp(value: float, most: float) -> float:
+    """`value` held within 0..most. NaN becomes 0, so the result is always safe as an index."""
+    zero = most - most
+    value = value if value > zero else zero
+    return value if value < most else most
+
+
+@kernel
+def _shrink(region: Array, block: int, mixing: Array, offset: float, gain: float) -> Array:
+    """Mix the channels of `region` (rows, columns, channels) and average blocks of pixels."""
+    rows, columns, depth = region.shape
+    result = np.empty((len(mixing), max(rows // block, 2), max(columns // block, 2)), np.float32)
+    line = np.empty(columns, np.float32)
+    scale, shift = gain / float32(block * block), offset * gain
+    for channel in range(len(mixing)):
+        red, green, blue = mixing[channel, 0], mixing[channel, 1], mixing[channel, 2]
+        for row in range(result.shape[1]):
+            line[:] = 0
+            for step in range(block):
+                source = region[min(row * block + step, rows - 1)].reshape(-1)
+                if depth == 1:
+                    for c in range(columns):
+                        line[c] += float32(source[c])
+                elif depth == 3:
+                    for c in range(columns):
+                        at = uint64(3 * c)
+                        line[c] += (
+                            red * float32(source[at])
+                            + green * float32(source[at + uint64(1)])
+                            + blue * float32(source[at + uint64(2)])
+                        )
+                else:
+                    for c in range(columns):
+                        for part in range(3 if depth == 4 else 1):
+                            line[c] += mixing[channel, part] * float32(source[depth * c + part])
+            target = result[channel, row]
+            if block == 1:
+                for c in range(columns):
+                    target[c] = line[c] * scale - shift
+            else:
+                for c in range(len(target)):
+                    total = float32(0)
+                    for step in range(block):
+                        total += line[min(c * block + step, columns - 1)]
+                    target[c] = total * scale - shift
+    return result
+
+
+@kernel
+def _halve(source: Array) -> Array:
+    """The next octave, through the binomial filter 1 3 3 1."""
+    channels, rows, columns = source.shape
+    result = np.empty((channels, max(rows // 2, 2), max(columns // 2, 2)), np.float32)
+    line = np.empty(columns + 4, np.float32)
+    inner = line[1:]
+    three = float32(3)
+    for channel in range(channels):
+        for row in range(result.shape[1]):
+            a, b = source[channel, max(2 * row - 1, 0)], source[channel, min(2 * row, rows - 1)]
+            c, d = source[channel, min(2 * row + 1, rows - 1)], source[channel, min(2 * row + 2, rows - 1)]
+            for k in range(columns):
+                inner[k] = a[k] + d[k] + three * (b[k] + c[k])
+            line[0] = line[1]
+            line[columns + 1 :] = line[columns]
+            target = result[channel, row]
+            for k in range(len(target)):
+                at = uint64(2 * k)
+                middle = line[at + uint64(1)] + line[at + uint64(2)]
+                target[k] = (line[at] + line[at + uint64(3)] + three * middle) * float32(1 / 64)
+    return result
+
+
+@kernel
+def interpolate(plane: Array, rows: Array, columns: Array, index: Array, values: Array) -> None:
+    """Fill `values` with bilinear samples of a 2-D `plane`. The other arrays, as long, are overwritten.
+
+    Finding the pixels is a loop of its own because that one vectorises and fetching them does not.
+    """
+    height, width = plane.shape
+    last_row, last_column = float32((height - 1) * (1 - 2e-7)), float32((width - 1) * (1 - 2e-7))
+    for k in range(len(values)):
+        row, column = clamp(rows[k], last_row), clamp(columns[k], last_column)
+        top, left = int32(row), int32(column)
+        rows[k], columns[k] = row - float32(top), column - float32(left)
+        index[k] = uint32(top * int32(width) + left)
+    flat = plane.reshape(-1)
+    one, below = uint64(1), uint64(width)
+    for k in range(len(values)):
+        at = uint64(index[k])
+        upper = flat[at] + columns[k] * (flat[at + one] - flat[at])
+        lower = flat[at + below] + columns[k] * (flat[at + below + one] - flat[at + below])
+        values[k] = upper + rows[k] * (lower - upper)
+
+
+@kernel
+def _resample(source: Array, matrix: Array, corners: Array, windows: Array) -> None:
+    height, width = windows.shape[2:]
+    band = max(1, 2048 // width)
+    down, across = np.empty(band * width, np.float32), np.empty(band * width, np.float32)
+    for r in range(band):
+        for c in range(width):
+            down[r * width + c] = matrix[0, 0] * r + matrix[0, 1] * c
+            across[r * width + c] = matrix[1, 0] * r + matrix[1, 1] * c
+    rows, columns, index = np.empty_like(down), np.empty_like(down), np.empty(len(down), np.uint32)
+    for window in range(len(corners)):
+        for channel in range(len(source)):
+            for first in range(0, height, band):
+                values = windows[window, channel].reshape(-1)[first * width : (first + band) * width]
+                top, left = corners[window, 0] + first, corners[window, 1]
+                row = float32(matrix[0, 0] * top + matrix[0, 1] * left + matrix[0, 2])
+                column = float32(matrix[1, 0] * top + matrix[1, 1] * left + matrix[1, 2])
+                for k in range(len(values)):
+                    rows[k], columns[k] = row + down[k], column + across[k]
+                interpolate(source[channel], rows, columns, index, values)

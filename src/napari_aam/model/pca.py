@@ -1,0 +1,99 @@
+"""Principal components, of samples held at once or arriving one by one."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from scipy import linalg
+
+from napari_aam.core.arrays import Array, expect
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    """`mean` (N,), orthonormal rows `basis` (modes, N), and the variance along each (modes,)."""
+
+    mean: Array
+    basis: Array
+    variances: Array
+
+    def __post_init__(self) -> None:
+        expect(self.basis, (len(self.variances), self.mean.size), self.mean.dtype.type, "The basis")
+
+    def __len__(self) -> int:
+        return len(self.variances)
+
+    def project(self, samples: Array) -> Array:
+        """The weights (..., modes) of samples (..., N): c = A'(I - A0), equation 3."""
+        return (samples - self.mean) @ self.basis.T
+
+    def instance(self, weights: Array) -> Array:
+        """A0 + Ac for weights (..., modes)."""
+        return self.mean + weights.astype(self.basis.dtype) @ self.basis
+
+
+def mode_count(variances: Array, keep: float, total: float | None = None) -> int:
+    """How many of the descending `variances` to keep: `keep` is a count, or a share of their total."""
+    if isinstance(keep, Integral):
+        return min(int(keep), len(variances))
+    wanted = keep * (variances.sum() if total is None else total)
+    return min(int(np.searchsorted(np.cumsum(variances), wanted)) + 1, len(variances))
+
+
+def principal_components(samples: Array, keep: float) -> Subspace:
+    """PCA of float samples (count, N). `keep` is a count or a share of variance, capped by the rank."""
+    stream = StreamedPCA(samples.shape[1], keep, len(samples), samples.dtype.type, block=len(samples))
+    for sample in samples:
+        stream.add(sample)
+    return stream.finish()
+
+
+class StreamedPCA:
+    """PCA in bounded memory: exact for up to `block` samples, and truncated once per block after that."""
+
+    def __init__(
+        self, length: int, keep: float, count: int, dtype: type = np.float32, block: int = 1024
+    ) -> None:
+        self._keep = keep
+        self._rows: Array = np.empty((min(count, block) + 1, length), dtype)
+        self._mean = np.zeros(length)
+        self._count = self._summarised = self._filled = 0
+        self._dropped = 0.0
+
+    def add(self, sample: Array) -> None:
+        if self._filled == len(self._rows) - 1:
+            energies, mixing = self._decompose()
+            kept = min(len(energies), len(self._rows) // 2)
+            weighted = mixing[:kept] * np.sqrt(energies[:kept, None])
+            self._rows[:kept] = weighted.astype(self._rows.dtype) @ self._rows[: self._filled]
+            self._dropped += energies[kept:].sum()
+            self._summarised = self._filled = kept
+        self._rows[self._filled] = sample
+        self._filled += 1
+
+    def finish(self) -> Subspace:
+        energies, mixing = self._decompose()
+        modes = mode_count(energies, self._keep, energies.sum() + self._dropped)
+        basis = mixing[:modes].astype(self._rows.dtype) @ self._rows[: self._filled]
+        if modes:
+            # The exact fitters rely on A'A = E, which rounding spoils for the weakest modes.
+            basis = np.linalg.inv(np.linalg.cholesky(basis @ basis.T)) @ basis
+        return Subspace(self._mean.astype(basis.dtype), basis, energies[:modes] / max(self._count - 1, 1))
+
+    def _decompose(self) -> tuple[Array, Array]:
+        """Centre the new rows; return the sums of squares, and the mix of rows that gives each mode."""
+        fresh = self._rows[self._summarised : self._filled]
+        mean = fresh.mean(axis=0, dtype=np.float64)
+        fresh -= mean.astype(fresh.dtype)
+        count = self._count + len(fresh)
+        # One more row carries the scatter between the earlier samples' mean and these samples'.
+        self._rows[self._filled] = np.sqrt(self._count * len(fresh) / count) * (mean - self._mean)
+        self._filled += 1
+        self._mean += (mean - self._mean) * len(fresh) / count
+        self._count = count
+        rows = self._rows[: self._filled]
+        energies, vectors = linalg.eigh((rows @ rows.T).astype(np.float64), driver="evd")
+        epsilon = np.finfo(rows.dtype).eps
+        noise = 10 * epsilon * max(energies[-1], epsilon * count * (self._mean @ self._mean))
+        real = np.flatnonzero(energies > noise)[::-1][: count - 1]
+        return energies[real], vectors.T[real] / np.sqrt(energies[real, None])

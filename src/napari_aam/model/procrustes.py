@@ -1,0 +1,103 @@
+"""Similarity transforms and generalised Procrustes analysis."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+
+
+def as_complex(points: Array) -> Array:
+    """Points (..., 2) as row + i column, so that turning and scaling is one product."""
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
+
+
+def as_points(numbers: Array) -> Array:
+    return np.ascontiguousarray(numbers)[..., None].view(np.float64)
+
+
+class Similarity(NamedTuple):
+    """z -> factor * z + shift on complex points, after negating the columns if `mirrored`."""
+
+    factor: complex
+    shift: complex
+    mirrored: bool = False
+
+    def __call__(self, points: Array) -> Array:
+        numbers = as_complex(points)
+        return as_points(self.factor * (numbers.conj() if self.mirrored else numbers) + self.shift)
+
+    @property
+    def scale(self) -> float:
+        return abs(self.factor)
+
+    @property
+    def inverse(self) -> "Similarity":
+        factor, shift = 1 / self.factor, -self.shift / self.factor
+        if self.mirrored:
+            return Similarity(factor.conjugate(), shift.conjugate(), True)
+        return Similarity(factor, shift)
+
+    @property
+    def matrix(self) -> Array:
+        """(2, 3), acting on (row, column, 1)."""
+        down, across = self.factor, self.factor * (-1j if self.mirrored else 1j)
+        return np.array(
+            [[down.real, across.real, self.shift.real], [down.imag, across.imag, self.shift.imag]]
+        )
+
+
+def fit_similarity(source: Array, target: Array, mirrored: bool = False) -> Similarity:
+    """The similarity that takes `source` nearest to `target`, both (landmarks, 2), ignoring NaN rows."""
+    start, end = as_complex(source), as_complex(target)
+    if mirrored:
+        start = start.conj()
+    if np.isnan(start.sum() + end.sum()):
+        known = ~np.isnan(start + end)
+        start, end = start[known], end[known]
+    start_centre, end_centre = start.sum() / len(start), end.sum() / len(end)
+    start = start - start_centre
+    factor = np.vdot(start, end) / (np.vdot(start, start).real or 1.0) or 1.0
+    return Similarity(complex(factor), complex(end_centre - factor * start_centre), mirrored)
+
+
+def object_size(shape: Array) -> float:
+    """The mean of the height and width of the box around a shape (landmarks, 2)."""
+    return float((np.fmax.reduce(shape) - np.fmin.reduce(shape)).sum() / 2)
+
+
+def align_shapes(shapes: Array) -> tuple[Array, Array]:
+    """Generalised Procrustes analysis of shapes (count, landmarks, 2), NaN where missing.
+
+    Returns the shapes in the tangent space of their mean, and that mean: centred, of unit norm,
+    and turned as the shapes are on average.
+    """
+    numbers = as_complex(shapes)
+    known = ~np.isnan(numbers)
+    counts = known.sum(axis=1, keepdims=True)
+    centred = np.where(known, numbers - np.nansum(numbers, axis=1, keepdims=True) / counts, 0)
+    mean = centred[np.argmax(counts)]
+    mean = mean / np.linalg.norm(mean)
+    placed = known[np.argmax(counts)]
+    for _ in range(100):
+        # Each shape is compared with just the landmarks that it shares with the mean.
+        shared = known & placed
+        sharing = np.maximum(shared.sum(axis=1, keepdims=True), 1)
+        own_centres = (centred * shared).sum(axis=1, keepdims=True) / sharing
+        centres = (mean * shared).sum(axis=1, keepdims=True) / sharing
+        target = (mean - centres) * shared
+        overlaps = (target.conj() * centred).sum(axis=1, keepdims=True)
+        usable = known & (overlaps != 0)
+        factors = (abs(target) ** 2).sum(axis=1, keepdims=True) / np.where(overlaps == 0, 1, overlaps)
+        aligned = np.where(usable, (centred - own_centres) * factors + centres, 0)
+        previous, placed = mean, usable.any(axis=0)
+        mean = aligned.sum(axis=0) / np.maximum(usable.sum(axis=0), 1)
+        mean = np.where(placed, mean - mean[placed].mean(), 0)
+        mean /= np.linalg.norm(mean)
+        if abs(mean - previous).max() < 1e-12:
+            break
+    turn = np.exp(1j * np.angle(np.exp(1j * np.angle(overlaps[overlaps != 0])).sum()))
+    missing = complex(np.nan, np.nan)
+    return as_points(np.where(usable, aligned * turn, missing)), as_points(
+        np.where(placed, mean * turn, missing)
+    )
