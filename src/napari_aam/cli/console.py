@@ -1,0 +1,47 @@
+"""Progress, warnings and errors on the terminal. They go to stderr, and results to stdout."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from napari_aam.core.progress import watching
+
+
+def warn(message: object) -> None:
+    typer.echo(f"Warning: {message}", err=True)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """End with one line and status 1 on bad input, rather than with a traceback."""
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Draw what the block reports through `core.progress`, if stderr is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(*columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False)
+
+    def watch(task: str, done: int, total: int) -> None:
+        if bar.tasks and bar.tasks[0].description != task:
+            bar.remove_task(bar.task_ids[0])
+        if not bar.tasks:
+            bar.add_task(task, total=None)
+        bar.update(bar.task_ids[0], completed=done, total=total or None)
+
+    if console.is_terminal:
+        with bar, watching(watch):
+            yield
+    else:
+        yield

@@ -1,0 +1,96 @@
+"""Long work, off the main thread."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
+
+from napari_aam.core.progress import Cancelled, watching
+
+_SECONDS_BETWEEN_REPORTS = 0.05
+
+
+class _Mailbox(QObject):
+    """Runs what is posted from any thread on the main one. It outlives every panel."""
+
+    posted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def _deliver(self, call: Callable[[], None]) -> None:
+        call()
+
+
+_mailbox = cache(_Mailbox)
+
+
+class Job:
+    """Starts `work()` in a thread, then calls `then(result)` or `failed(error)` on the main thread.
+
+    `progressed(task, done, total)` follows what the work reports through `core.progress`.
+    Nothing at all is called after `cancel`, so a result that is no longer wanted never lands.
+    """
+
+    def __init__(
+        self,
+        work: Callable[[], Any],
+        then: Callable[[Any], None],
+        failed: Callable[[Exception], None],
+        progressed: Callable[[str, int, int], None] = lambda *_: None,
+    ) -> None:
+        self._cancelled = False
+        self._reported = ("", 0.0)
+        self._progressed = progressed
+        self._mailbox = _mailbox()
+        self._thread = threading.Thread(target=self._run, args=(work, then, failed), name="napari-aam")
+        _running.add(self)
+        _cancel_all_on_quit()
+        self._thread.start()
+
+    def cancel(self) -> None:
+        """Drop the result now. The work itself stops at its next report."""
+        self._cancelled = True
+
+    def _run(self, work: Callable[[], Any], then: Callable[..., None], failed: Callable[..., None]) -> None:
+        try:
+            with watching(self._watch):
+                result = work()
+        except Cancelled:
+            pass
+        except Exception as error:
+            self._post(failed, error)
+        else:
+            self._post(then, result)
+        finally:
+            _running.discard(self)
+
+    def _watch(self, task: str, done: int, total: int) -> None:
+        if self._cancelled:
+            raise Cancelled
+        last_task, last_time = self._reported
+        if task != last_task or time.monotonic() - last_time > _SECONDS_BETWEEN_REPORTS:
+            self._reported = (task, time.monotonic())
+            self._post(self._progressed, task, done, total)
+
+    def _post(self, callback: Callable[..., None], *arguments: Any) -> None:
+        if not self._cancelled:
+            self._mailbox.posted.emit(lambda: self._cancelled or callback(*arguments))
+
+
+_running: set[Job] = set()
+
+
+def cancel_all() -> None:
+    for job in _running.copy():
+        job.cancel()
+
+
+@cache
+def _cancel_all_on_quit() -> None:
+    if application := QCoreApplication.instance():
+        application.aboutToQuit.connect(cancel_all)

@@ -1,0 +1,81 @@
+"""What every dock widget has in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+from magicgui.widgets import Container, PushButton, Widget
+from napari.components import ViewerModel
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from napari_aam.gui.status import Status
+from napari_aam.gui.workspace import unproxied, workspace_of
+
+
+class Panel(QWidget):
+    """A scrolling column of widgets above a status line. A subclass calls its parameter `napari_viewer`."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__()
+        self.viewer = unproxied(napari_viewer)
+        self.workspace = workspace_of(self.viewer)
+        self.status = Status()
+        body = QWidget()
+        self._column = QVBoxLayout(body)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.addStretch()
+        scroll = QScrollArea()
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setWidgetResizable(True)
+        scroll.setWidget(body)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 4)
+        layout.addWidget(scroll, stretch=1)
+        layout.addWidget(self.status)
+
+    def sizeHint(self) -> QSize:
+        return QSize(340, 560)
+
+    def add(self, *widgets: QWidget | Widget, stretch: int = 0) -> None:
+        for widget in widgets:
+            self._column.insertWidget(self._column.count() - 1, _native(widget), stretch)
+
+    def fold(self, title: str, *widgets: QWidget | Widget) -> QCollapsible:
+        """Add `widgets` under a heading that starts closed."""
+        section = QCollapsible(title)
+        section.setDuration(0)
+        section.layout().setContentsMargins(0, 0, 0, 0)
+        section.content().layout().setContentsMargins(0, 2, 0, 4)
+        for widget in widgets:
+            section.addWidget(_native(widget))
+        self.add(section)
+        return section
+
+    def button(self, text: str, action: Callable[[], Any], tooltip: str = "") -> PushButton:
+        """A button whose action shows bad input on the status line."""
+
+        def act() -> None:
+            with self.status.reporting():
+                action()
+
+        button = PushButton(text=text, tooltip=tooltip)
+        button.clicked.connect(act)
+        return button
+
+
+def form(*widgets: Widget) -> Container:
+    """Widgets in a column, each beside its label."""
+    container = Container(widgets=widgets)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def row(*widgets: Widget, label: str = "") -> Container:
+    container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def _native(widget: QWidget | Widget) -> QWidget:
+    return widget.native if isinstance(widget, Widget) else widget

@@ -1,0 +1,108 @@
+"""The 2-D images in an Image layer, and coordinates on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+from napari.utils.transforms import CompositeAffine
+
+from napari_aam.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Plane:
+    """One image of `layer`: its last two axes, at `index` on the others."""
+
+    layer: Image
+    index: tuple[int, ...] = ()
+
+    @classmethod
+    def on_screen(cls, viewer: ViewerModel, layer: Image) -> Plane:
+        if sorted(viewer.dims.displayed) != [viewer.dims.ndim - 2, viewer.dims.ndim - 1]:
+            raise ValueError("Landmarks lie on the last two axes of a layer. Show those two, in the 2D view.")
+        position = np.round(layer.world_to_data(viewer.dims.point))[:-2]
+        index = np.clip(position, 0, np.array(stack_shape(layer)) - 1)
+        return cls(layer, tuple(int(value) for value in index))
+
+    def __str__(self) -> str:
+        return f"{self.layer.name} {list(self.index)}" if self.index else self.layer.name
+
+    def pixels(self) -> Array:
+        """(rows, columns) or (rows, columns, channels), at full resolution. A lazy layer is read now."""
+        return np.asarray(_finest(self.layer)[self.index])
+
+    def lift(self, points: Array) -> Array:
+        """(..., 2) pixel coordinates as coordinates of the layer, (..., layer.ndim)."""
+        leading = np.broadcast_to(np.array(self.index, float), (*points.shape[:-1], len(self.index)))
+        return np.concatenate([leading, points], axis=-1)
+
+    def locate(self, layer: Layer, points: Array) -> tuple[Array, Array]:
+        """Another layer's `points` as (points, 2) pixel coordinates, and which of them lie on this plane."""
+        located = in_coordinates_of(self.layer, layer, points)
+        leading = np.round(located[:, :-2])
+        index = self.index[len(self.index) - leading.shape[1] :]
+        return located[:, -2:], (leading == index).all(axis=1)
+
+    def placement(self, origin: Sequence[float] = (0, 0)) -> dict[str, Any]:
+        """Layer options that put a result on this plane, with its first pixel at `origin`."""
+        return self._placement((*self.index, *origin))
+
+    def layer_placement(self) -> dict[str, Any]:
+        """Layer options under which a result has the coordinates of the whole layer."""
+        return self._placement((0,) * self.layer.ndim)
+
+    def _placement(self, origin: Sequence[float]) -> dict[str, Any]:
+        parts = {name: getattr(self.layer, name) for name in ("scale", "translate", "rotate", "shear")}
+        parts["translate"] = np.asarray(CompositeAffine(**parts)(np.array(origin, float)))
+        return {**parts, "affine": self.layer.affine.affine_matrix, "units": self.layer.units}
+
+
+class Pixels(Sequence[Array]):
+    """The pixels of `planes`, read one at a time, and unaffected by later changes of the layer's data."""
+
+    def __init__(self, planes: Sequence[Plane]) -> None:
+        self._sources = [(_finest(plane.layer), plane.index) for plane in planes]
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, position: Any) -> Any:
+        data, index = self._sources[position]
+        return np.asarray(data[index])
+
+
+def stack_shape(layer: Image) -> tuple[int, ...]:
+    return tuple(_finest(layer).shape[: layer.ndim - 2])
+
+
+def plane_count(layer: Image) -> int:
+    return math.prod(stack_shape(layer))
+
+
+def planes_of(layer: Image) -> list[Plane]:
+    return [Plane(layer, index) for index in np.ndindex(stack_shape(layer))]
+
+
+def in_coordinates_of(target: Layer, source: Layer, points: Array) -> Array:
+    """`source`'s (points, source.ndim) in the data coordinates of `target`, on the axes that they share."""
+    shared = min(source.ndim, target.ndim)
+
+    def convert(point: Array) -> Array:
+        world = np.zeros(target.ndim)
+        world[-shared:] = source.data_to_world(point)[-shared:]
+        return np.asarray(target.world_to_data(world))[-shared:]
+
+    # The map is affine, so a few calls of napari's one-point methods give it for any number of points.
+    offset = convert(np.zeros(source.ndim))
+    linear = np.array([convert(unit) - offset for unit in np.eye(source.ndim)])
+    return np.asarray(points, float).reshape(-1, source.ndim) @ linear + offset
+
+
+def _finest(layer: Image) -> Any:
+    return layer.data[0] if layer.multiscale else layer.data

@@ -1,0 +1,165 @@
+"""Results as ordinary layers, aligned with their image and updated in place."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer, Points, Vectors
+from napari.utils import Colormap
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.planes import Plane
+
+# The key in `layer.metadata` that marks a layer as a result, which panels do not offer as an input image.
+RESULT = "napari-aam result"
+
+DIVERGING = Colormap(["#3aa0ff", "#000000", "#ff5a36"], name="blue-black-red")
+
+
+class ResultLayers:
+    """The layers that one panel owns, each known by the name that it was given at first.
+
+    A layer is made on first use, and again if a person has deleted it. `style` applies only then,
+    so what they change (visibility, colour, opacity) lasts. No other layer is ever written to.
+    `on` is the plane that coordinates refer to; without one they are world coordinates.
+    """
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self._layers: dict[str, Layer] = {}
+        self._written: dict[str, Array] = {}
+
+    def get(self, name: str) -> Any:
+        layer = self._layers.get(name)
+        return layer if layer is not None and layer in self._viewer.layers else None
+
+    def remove(self, *names: str) -> None:
+        """Remove these layers, or all of them."""
+        for name in names or list(self._layers):
+            self._release_if_edited(name)
+            if (layer := self.get(name)) is not None:
+                self._viewer.layers.remove(layer)
+            self._layers.pop(name, None)
+
+    def image(
+        self,
+        name: str,
+        pixels: Array,
+        on: Plane | None = None,
+        origin: Sequence[float] = (0, 0),
+        limits: Sequence[float] | None = None,
+        **style: Any,
+    ) -> Image:
+        """Show (rows, columns) or (rows, columns, 3 or 4) `pixels`, the first of which lies at `origin`."""
+        rgb = pixels.ndim == 3
+        if (old := self.get(name)) is not None and old.rgb != rgb:
+            self.remove(name)
+        if limits is None:
+            finite = pixels[np.isfinite(pixels)] if pixels.dtype.kind == "f" else pixels
+            bytes_in_colour = rgb and pixels.dtype == np.uint8
+            limits = (0, 255) if bytes_in_colour or not finite.size else (finite.min(), finite.max())
+        low, high = float(limits[0]), float(limits[1])
+        limits = [low, high if high > low else low + 1]
+        style = {"rgb": rgb, "contrast_limits": limits, **style}
+        layer = self._raster(Image, name, pixels, on, origin, style)
+        if layer.metadata.setdefault("limits", limits) != limits:
+            layer.metadata["limits"] = layer.contrast_limits_range = layer.contrast_limits = limits
+        return layer
+
+    def residual(
+        self,
+        name: str,
+        pixels: Array,
+        on: Plane | None = None,
+        origin: Sequence[float] = (0, 0),
+        limit: float | None = None,
+        **style: Any,
+    ) -> Image:
+        """Show signed `pixels`, averaged over any channels, in colours that diverge from zero."""
+        signed = pixels.mean(axis=2) if pixels.ndim == 3 else pixels
+        limit = limit or float(np.nanmax(np.abs(signed), initial=0)) or 1
+        return self.image(name, signed, on, origin, (-limit, limit), **{"colormap": DIVERGING, **style})
+
+    def mask(self, name: str, mask: Array, on: Plane | None = None, **style: Any) -> Labels:
+        return self._raster(Labels, name, mask.astype(np.uint8), on, (0, 0), style)
+
+    def points(
+        self,
+        name: str,
+        points: Array,
+        on: Plane | None = None,
+        features: dict[str, Any] | None = None,
+        **style: Any,
+    ) -> Points:
+        """Show (points, 2) on a plane, or (points, ndim) across its layer. Rows with NaN are left out.
+
+        If a person has edited the last points, these go to a new layer and theirs are kept.
+        """
+        self._release_if_edited(name)
+        present = np.isfinite(points).all(axis=1)
+        data = np.array(on.lift(points) if on and points.shape[1] == 2 else points, float)[present]
+        if features is not None:
+            features = {key: np.asarray(column)[present] for key, column in features.items()}
+        new = self.get(name) is None
+        layer = self._show(Points, name, data, _placement(on), {"features": features, **style})
+        if features is not None and not new:
+            layer.features = features
+        self._written[name] = data.copy()
+        return layer
+
+    def lines(self, name: str, segments: Array, on: Plane | None = None, **style: Any) -> Vectors:
+        """Show (segments, 2 ends, 2), such as `shape[edges]`. Vectors draw 3x faster than Shapes."""
+        segments = np.asarray(segments, float).reshape(-1, 2, 2)
+        segments = segments[np.isfinite(segments).all(axis=(1, 2))]
+        data = on.lift(segments) if on else segments
+        data[:, 1] -= data[:, 0]
+        return self._show(Vectors, name, data, _placement(on), {"vector_style": "line", **style})
+
+    def _raster(
+        self, kind: Any, name: str, pixels: Array, on: Plane | None, origin: Sequence[float], style: dict
+    ) -> Any:
+        if on is None:
+            return self._show(kind, name, pixels, {**_placement(None), "translate": origin}, style)
+        return self._show(kind, name, pixels[(np.newaxis,) * len(on.index)], on.placement(origin), style)
+
+    def _show(self, kind: Any, name: str, data: Array, placement: dict[str, Any], style: dict) -> Any:
+        layer = self.get(name)
+        if layer is not None and layer.ndim != len(placement["scale"]):
+            self.remove(name)
+            layer = None
+        if layer is None:
+            layer = kind(data, name=name, metadata={RESULT: True}, **placement, **style)
+            self._layers[name] = layer
+            self._add(layer)
+            return layer
+        for option, value in placement.items():
+            current = layer.affine.affine_matrix if option == "affine" else getattr(layer, option)
+            if not np.array_equal(current, value):
+                setattr(layer, option, value)
+        layer.data = data
+        return layer
+
+    def _add(self, layer: Layer) -> None:
+        """Pictures go beneath every overlay, and the layer that a person is working on stays selected."""
+        layers = self._viewer.layers
+        active = layers.selection.active
+        position = len(layers)
+        if isinstance(layer, Image):
+            position = max((i + 1 for i, other in enumerate(layers) if isinstance(other, Image)), default=0)
+        layers.insert(position, layer)
+        if active is not None:
+            layers.selection.active = active
+
+    def _release_if_edited(self, name: str) -> None:
+        layer = self.get(name)
+        if isinstance(layer, Points) and not np.array_equal(layer.data, self._written[name]):
+            del self._layers[name]
+            layer.metadata.pop(RESULT, None)
+            layer.name = f"{layer.name} (edited)"
+
+
+def _placement(on: Plane | None) -> dict[str, Any]:
+    if on is not None:
+        return on.layer_placement()
+    return {"scale": (1, 1), "translate": (0, 0), "rotate": np.eye(2), "shear": (0,), "affine": np.eye(3)}

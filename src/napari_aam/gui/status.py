@@ -1,0 +1,117 @@
+"""How a panel tells a person what is happening."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
+
+from napari_aam.gui.jobs import Job
+
+_LONGEST_MESSAGE = 700
+
+
+class PlainLabel(QLabel):
+    """Wrapped text that can be copied, and in which a file's name is never taken for HTML."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setWordWrap(True)
+        # A long path must not widen the dock.
+        policy = self.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.setSizePolicy(policy)
+        self.setText(text)
+
+
+class Status(QWidget):
+    """A message, and a progress bar with Cancel for the one job that a panel is running."""
+
+    busy_changed = Signal(bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.failed = False
+        self.cancel_button = QPushButton("Cancel")
+        self.cancel_button.clicked.connect(lambda: self.cancel("Cancelled."))
+        self._message = PlainLabel()
+        self._bar = QProgressBar()
+        self._bar.setTextVisible(False)
+        # A list, so that the job can still be reached once Qt has destroyed the widget.
+        jobs: list[Job] = []
+        self._jobs = jobs
+        self.destroyed.connect(lambda: [job.cancel() for job in jobs])
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._message, 0, 0, 1, 2)
+        layout.addWidget(self._bar, 1, 0)
+        layout.addWidget(self.cancel_button, 1, 1)
+        self._hold(None)
+        self.say("")
+
+    @property
+    def text(self) -> str:
+        return self._message.text()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
+    def say(self, text: str, *, failed: bool = False) -> None:
+        self.failed = failed
+        self._message.setText(text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…")
+        self._message.setStyleSheet("color: #f0705a" if failed else "")
+        self._message.setVisible(bool(text))
+
+    def complain(self, error: Exception) -> None:
+        if isinstance(error, ValueError | OSError):
+            self.say(str(error), failed=True)
+        else:
+            logging.getLogger("napari_aam").error("Unexpected error", exc_info=error)
+            self.say(f"Unexpected {type(error).__name__}: {error}", failed=True)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show bad input that is found in this block as a message."""
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            self.complain(error)
+
+    def run(self, task: str, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
+        """Run `work()` in a thread in place of the running job, and `then(result)` on the main thread."""
+
+        def finish(result: Any) -> None:
+            self._hold(None)
+            self.say("")
+            with self.reporting():
+                then(result)
+
+        def fail(error: Exception) -> None:
+            self._hold(None)
+            self.complain(error)
+
+        self.cancel()
+        self._show_progress(task, 0, 0)
+        self._hold(Job(work, finish, fail, self._show_progress))
+
+    def cancel(self, message: str = "") -> None:
+        if self.busy:
+            self._jobs[0].cancel()
+            self._hold(None)
+            self.say(message)
+
+    def _hold(self, job: Job | None) -> None:
+        self._jobs[:] = [job] if job else []
+        self._bar.setVisible(self.busy)
+        self.cancel_button.setVisible(self.busy)
+        self.busy_changed.emit(self.busy)
+
+    def _show_progress(self, task: str, done: int, total: int) -> None:
+        self.say(f"{task}: {done} of {total}" if total else f"{task}…")
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
