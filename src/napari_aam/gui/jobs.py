@@ -78,8 +78,12 @@ class Job:
             self._post(self._progressed, task, done, total)
 
     def _post(self, callback: Callable[..., None], *arguments: Any) -> None:
+        def deliver() -> None:
+            if not self._cancelled:
+                callback(*arguments)
+
         if not self._cancelled:
-            self._mailbox.posted.emit(lambda: self._cancelled or callback(*arguments))
+            self._mailbox.posted.emit(deliver)
 
 
 _running: set[Job] = set()

@@ -45,8 +45,9 @@ class Panel(QWidget):
         """Add `widgets` under a heading that starts closed."""
         section = QCollapsible(title)
         section.setDuration(0)
-        section.layout().setContentsMargins(0, 0, 0, 0)
-        section.content().layout().setContentsMargins(0, 2, 0, 4)
+        for layout in (section.layout(), section.content().layout()):
+            if layout is not None:
+                layout.setContentsMargins(0, 0, 0, 2)
         for widget in widgets:
             section.addWidget(_native(widget))
         self.add(section)

@@ -44,7 +44,7 @@ class Status(QWidget):
         # A list, so that the job can still be reached once Qt has destroyed the widget.
         jobs: list[Job] = []
         self._jobs = jobs
-        self.destroyed.connect(lambda: [job.cancel() for job in jobs])
+        self.destroyed.connect(lambda: jobs[0].cancel() if jobs else None)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._message, 0, 0, 1, 2)
