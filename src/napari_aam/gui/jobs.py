@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
@@ -84,6 +84,36 @@ class Job:
 
         if not self._cancelled:
             self._mailbox.posted.emit(deliver)
+
+
+class Latest:
+    """For a slider: one job at a time, and of the requests that come meanwhile only the last is run."""
+
+    def __init__(self, failed: Callable[[Exception], None]) -> None:
+        self._failed = failed
+        self._job: Job | None = None
+        self._waiting: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def run(self, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
+        if self.busy:
+            self._waiting = work, then
+        else:
+            self._job = Job(work, partial(self._finish, then), partial(self._finish, self._failed))
+
+    def cancel(self) -> None:
+        if self._job is not None:
+            self._job.cancel()
+        self._job = self._waiting = None
+
+    def _finish(self, callback: Callable[[Any], None], outcome: Any) -> None:
+        waiting, self._waiting, self._job = self._waiting, None, None
+        if waiting:
+            self.run(*waiting)
+        callback(outcome)
 
 
 _running: set[Job] = set()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import Container, PushButton, Widget
+from magicgui.widgets import Container, PushButton, SpinBox, Widget
 from napari.components import ViewerModel
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
@@ -76,6 +76,13 @@ def row(*widgets: Widget, label: str = "") -> Container:
     container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
     container.margins = (0, 0, 0, 0)
     return container
+
+
+def automatic_number(label: str, largest: int, tooltip: str = "") -> SpinBox:
+    """A whole number, where 0 reads "automatic"."""
+    box = SpinBox(label=label, min=0, max=largest, tooltip=tooltip)
+    box.native.setSpecialValueText("automatic")
+    return box
 
 
 def _native(widget: QWidget | Widget) -> QWidget:

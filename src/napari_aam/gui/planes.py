@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from napari.layers import Image, Layer
 from napari.utils.transforms import CompositeAffine
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Plane:
         index = np.clip(position, 0, np.array(stack_shape(layer)) - 1)
         return cls(layer, tuple(int(value) for value in index))
 
+    @property
+    def path(self) -> PathLike | None:
+        """The file that the image came from, if it is known."""
+        path = self.layer.metadata.get("path") or self.layer.source.path
+        return path if isinstance(path, str | os.PathLike) and not self.index else None
+
     def __str__(self) -> str:
         return f"{self.layer.name} {list(self.index)}" if self.index else self.layer.name
 
@@ -45,9 +53,12 @@ class Plane:
     def locate(self, layer: Layer, points: Array) -> tuple[Array, Array]:
         """Another layer's `points` as (points, 2) pixel coordinates, and which of them lie on this plane."""
         located = in_coordinates_of(self.layer, layer, points)
-        leading = np.round(located[:, :-2])
-        index = self.index[len(self.index) - leading.shape[1] :]
-        return located[:, -2:], (leading == index).all(axis=1)
+        return located[:, -2:], self.holds(located)
+
+    def holds(self, points: Array) -> Array:
+        """Which of `points`, in the coordinates of the layer's last axes, lie on this plane."""
+        leading = np.round(points[:, :-2])
+        return (leading == self.index[len(self.index) - leading.shape[1] :]).all(axis=1)
 
     def placement(self, origin: Sequence[float] = (0, 0)) -> dict[str, Any]:
         """Layer options that put a result on this plane, with its first pixel at `origin`."""
@@ -61,6 +72,37 @@ class Plane:
         parts = {name: getattr(self.layer, name) for name in ("scale", "translate", "rotate", "shear")}
         parts["translate"] = np.asarray(CompositeAffine(**parts)(np.array(origin, float)))
         return {**parts, "affine": self.layer.affine.affine_matrix, "units": self.layer.units}
+
+
+@dataclass(frozen=True)
+class Board:
+    """An empty place on the canvas, for pictures that lie on no image. It goes wherever a plane does."""
+
+    corner: tuple[float, float] = (0, 0)
+    scale: float = 1
+    index: tuple[int, ...] = ()
+
+    @classmethod
+    def beside(cls, layers: Sequence[Layer], height: float | None = None) -> Board:
+        """To the right of `layers`. A picture of `height` pixels is scaled to be as tall as they are."""
+        extents = np.array([layer.extent.world[:, -2:] for layer in layers]).reshape(-1, 2, 2)
+        extents = extents[np.isfinite(extents).all(axis=(1, 2))]
+        if not len(extents):
+            return cls()
+        (top, _), (bottom, right) = extents[:, 0].min(axis=0), extents[:, 1].max(axis=0)
+        tall = max(bottom - top, 1e-9)
+        return cls((top, right + 0.05 * tall), tall / height if height else 1)
+
+    def lift(self, points: Array) -> Array:
+        return points.copy()
+
+    def placement(self, origin: Sequence[float] = (0, 0)) -> dict[str, Any]:
+        translate = np.add(self.corner, np.multiply(origin, self.scale))
+        upright = {"rotate": np.eye(2), "shear": (0,), "affine": np.eye(3)}
+        return {"scale": (self.scale, self.scale), "translate": translate, **upright}
+
+    def layer_placement(self) -> dict[str, Any]:
+        return self.placement()
 
 
 class Pixels(Sequence[Array]):

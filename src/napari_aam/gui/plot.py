@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from napari.components import ViewerModel
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QVBoxLayout, QWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +28,7 @@ class Plot(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._height = height
+        self._marked: float | None = None
 
     @contextmanager
     def drawing(self) -> Iterator[Figure]:
@@ -54,6 +55,18 @@ class Plot(QWidget):
                 axes.get_xticklabels(), axes.get_yticklabels()
         self.canvas.draw_idle()
 
+    def mark(self, x: float | None) -> None:
+        """Put a vertical line at `x` on the first axes. It is a widget, so moving it redraws no figure."""
+        self._marked = x
+        if self.canvas is None or not self.canvas.figure.axes:
+            return
+        self._mark.setVisible(x is not None)
+        if x is not None:
+            axes, ratio = self.canvas.figure.axes[0], self.canvas.device_pixel_ratio
+            left = axes.transData.transform((x, axes.get_ylim()[0]))[0] / ratio
+            top = self.canvas.height() - axes.bbox.y1 / ratio
+            self._mark.setGeometry(round(left) - 1, round(top), 2, round(axes.bbox.height / ratio))
+
     def _add_canvas(self) -> None:
         from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
         from matplotlib.figure import Figure
@@ -64,6 +77,10 @@ class Plot(QWidget):
         # The wheel scrolls the panel, as it does over every other widget.
         self.canvas.wheelEvent = lambda event: event.ignore()
         self._layout.addWidget(self.canvas)
+        self._mark = QFrame(self.canvas)
+        self._mark.setStyleSheet("background: #ffb000")
+        self._mark.hide()
+        self.canvas.mpl_connect("draw_event", lambda _: self.mark(self._marked))
 
     def _on_press(self, event: Any) -> None:
         if event.inaxes is not None:

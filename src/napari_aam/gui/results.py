@@ -1,6 +1,6 @@
 """Results as ordinary layers, aligned with their image and updated in place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from napari.layers import Image, Labels, Layer, Points, Vectors
 from napari.utils import Colormap
 
 from napari_aam.core.arrays import Array
-from napari_aam.gui.planes import Plane
+from napari_aam.gui.planes import Board, Plane
 
 # The key in `layer.metadata` that marks a layer as a result, which panels do not offer as an input image.
 RESULT = "napari-aam result"
@@ -34,6 +34,9 @@ class ResultLayers:
         layer = self._layers.get(name)
         return layer if layer is not None and layer in self._viewer.layers else None
 
+    def __iter__(self) -> Iterator[Layer]:
+        return (layer for name in list(self._layers) if (layer := self.get(name)) is not None)
+
     def remove(self, *names: str) -> None:
         """Remove these layers, or all of them."""
         for name in names or list(self._layers):
@@ -46,7 +49,7 @@ class ResultLayers:
         self,
         name: str,
         pixels: Array,
-        on: Plane | None = None,
+        on: Plane | Board | None = None,
         origin: Sequence[float] = (0, 0),
         limits: Sequence[float] | None = None,
         **style: Any,
@@ -71,7 +74,7 @@ class ResultLayers:
         self,
         name: str,
         pixels: Array,
-        on: Plane | None = None,
+        on: Plane | Board | None = None,
         origin: Sequence[float] = (0, 0),
         limit: float | None = None,
         **style: Any,
@@ -81,14 +84,14 @@ class ResultLayers:
         limit = limit or float(np.nanmax(np.abs(signed), initial=0)) or 1
         return self.image(name, signed, on, origin, (-limit, limit), **{"colormap": DIVERGING, **style})
 
-    def mask(self, name: str, mask: Array, on: Plane | None = None, **style: Any) -> Labels:
+    def mask(self, name: str, mask: Array, on: Plane | Board | None = None, **style: Any) -> Labels:
         return self._raster(Labels, name, mask.astype(np.uint8), on, (0, 0), style)
 
     def points(
         self,
         name: str,
         points: Array,
-        on: Plane | None = None,
+        on: Plane | Board | None = None,
         features: dict[str, Any] | None = None,
         **style: Any,
     ) -> Points:
@@ -102,25 +105,34 @@ class ResultLayers:
         if features is not None:
             features = {key: np.asarray(column)[present] for key, column in features.items()}
         new = self.get(name) is None
-        layer = self._show(Points, name, data, _placement(on), {"features": features, **style})
-        if features is not None and not new:
+        layer = self._show(
+            Points, name, data, (on or Board()).layer_placement(), {"features": features, **style}
+        )
+        if features is not None and not new and not _holds(layer, features):
             layer.features = features
         self._written[name] = data.copy()
         return layer
 
-    def lines(self, name: str, segments: Array, on: Plane | None = None, **style: Any) -> Vectors:
+    def lines(self, name: str, segments: Array, on: Plane | Board | None = None, **style: Any) -> Vectors:
         """Show (segments, 2 ends, 2), such as `shape[edges]`. Vectors draw 3x faster than Shapes."""
         segments = np.asarray(segments, float).reshape(-1, 2, 2)
         segments = segments[np.isfinite(segments).all(axis=(1, 2))]
         data = on.lift(segments) if on else segments
         data[:, 1] -= data[:, 0]
-        return self._show(Vectors, name, data, _placement(on), {"vector_style": "line", **style})
+        return self._show(
+            Vectors, name, data, (on or Board()).layer_placement(), {"vector_style": "line", **style}
+        )
 
     def _raster(
-        self, kind: Any, name: str, pixels: Array, on: Plane | None, origin: Sequence[float], style: dict
+        self,
+        kind: Any,
+        name: str,
+        pixels: Array,
+        on: Plane | Board | None,
+        origin: Sequence[float],
+        style: dict,
     ) -> Any:
-        if on is None:
-            return self._show(kind, name, pixels, {**_placement(None), "translate": origin}, style)
+        on = on or Board()
         return self._show(kind, name, pixels[(np.newaxis,) * len(on.index)], on.placement(origin), style)
 
     def _show(self, kind: Any, name: str, data: Array, placement: dict[str, Any], style: dict) -> Any:
@@ -159,7 +171,27 @@ class ResultLayers:
             layer.name = f"{layer.name} (edited)"
 
 
-def _placement(on: Plane | None) -> dict[str, Any]:
-    if on is not None:
-        return on.layer_placement()
-    return {"scale": (1, 1), "translate": (0, 0), "rotate": np.eye(2), "shear": (0,), "affine": np.eye(3)}
+def _holds(layer: Points, features: dict[str, Array]) -> bool:
+    return all(np.array_equal(layer.features.get(key), column) for key, column in features.items())
+
+
+def is_input(layer: Layer) -> bool:
+    """Whether `layer` is an image that can be trained on or fitted."""
+    return isinstance(layer, Image) and RESULT not in layer.metadata
+
+
+def marker_size(shape: Array) -> float:
+    """A size, in pixels, at which the points of (landmarks, 2) can be seen and do not hide one another."""
+    present = shape[np.isfinite(shape).all(axis=1)]
+    extent = float(np.ptp(present, axis=0).max()) if len(present) > 1 else 0
+    return max(extent / (25 + 3 * len(present) ** 0.5), 1)
+
+
+def look_at(viewer: ViewerModel, *layers: Layer, margin: float = 0.08) -> None:
+    """Fill the canvas with `layers`."""
+    corners = np.concatenate([layer.extent.world[:, -2:] for layer in layers])
+    low, high = np.nanmin(corners, axis=0), np.nanmax(corners, axis=0)
+    viewer.scene.camera.center = tuple((low + high) / 2)
+    viewer.scene.camera.zoom = (1 - margin) * float(
+        np.min(np.array(viewer.canvas.size) / np.maximum(high - low, 1e-9))
+    )
