@@ -6,5 +6,10 @@ from .formats.reading import read_landmarks as read_landmarks
 from .formats.writing import write_landmarks as write_landmarks
 from .images.listing import list_images as list_images
 from .images.reading import ImageFile as ImageFile
+from .images.reading import frames_of as frames_of
 from .images.reading import image_info as image_info
 from .images.reading import read_image as read_image
+from .aam.result import Fit as Fit
+from .aam.storage import load_model as load_model
+from .aam.trained import Model as Model
+from .aam.training import train as train

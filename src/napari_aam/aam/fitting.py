@@ -1,0 +1,98 @@
+"""The course of a fit: read the image, find a start, run the fitter."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from napari_aam.aam.examples import open_image
+from napari_aam.aam.hints import Hints, Pins, shape_in_box
+from napari_aam.aam.options import MOST_ITERATIONS, check_choice
+from napari_aam.aam.result import Fit
+from napari_aam.fitting.gauss_newton import descend
+from napari_aam.fitting.track import Track
+from napari_aam.images.reading import ImageSource
+from napari_aam.model.shape import complete
+
+if TYPE_CHECKING:
+    from napari_aam.aam.trained import Model
+
+_BLOCK = 48
+_BLOCK_BYTES = 128 << 20
+
+
+class Settings(NamedTuple):
+    fitter: str
+    iterations: int
+    tolerance: float
+    robust: bool
+
+    @classmethod
+    def checked(
+        cls, model: "Model", fitter: str | None, iterations: int | None, tolerance: float | None, robust: bool
+    ) -> "Settings":
+        fitter = fitter or model.fitters[0]
+        check_choice("fitter", fitter, model.fitters)
+        iterations, tolerance = (
+            25 if iterations is None else iterations,
+            0.01 if tolerance is None else tolerance,
+        )
+        if not isinstance(iterations, Integral) or not 0 <= iterations <= MOST_ITERATIONS:
+            raise ValueError(
+                f"iterations is {iterations}, but must be a whole number up to {MOST_ITERATIONS}."
+            )
+        if not tolerance >= 0:
+            raise ValueError(f"tolerance is {tolerance}, but cannot be negative.")
+        return cls(fitter, int(iterations), float(tolerance), robust)
+
+
+class Job(NamedTuple):
+    image: ImageSource
+    box: Any = None
+    start: Any = None
+    pins: Pins | None = None
+    name: str = "The image"
+
+
+def fit_jobs(model: "Model", jobs: Iterable[Job], settings: Settings) -> Iterator[Fit | OSError | ValueError]:
+    """A fit or an error for each job, in order. Blocks are stepped together, as matrix products."""
+    jobs = iter(jobs)
+    while True:
+        begun: list[tuple[Job, Track | OSError | ValueError]] = []
+        tracks, held = [], 0
+        for job in islice(jobs, _BLOCK):
+            try:
+                tracks.append(_begin(model, job))
+            except (OSError, ValueError) as error:
+                begun.append((job, error))
+                continue
+            begun.append((job, tracks[-1]))
+            if (held := held + tracks[-1].image.pixels.nbytes) > _BLOCK_BYTES:
+                break
+        if not begun:
+            return
+        for number, level in enumerate(model.levels if tracks else ()):
+            descend(tracks, level, number, settings.fitter, settings.iterations, settings.tolerance)
+        for job, track in begun:
+            yield _finish(model, job, track, settings) if isinstance(track, Track) else track
+
+
+def _begin(model: "Model", job: Job) -> Track:
+    hints = Hints.checked(model.scheme, job.box, job.start, job.pins)
+    image = open_image(job.image, job.name)
+    start = hints.start
+    if start is None:
+        box = np.outer([0.2, 0.8], image.shape) if hints.box is None else hints.box
+        start = shape_in_box(model.shape.mean, box)
+    elif np.isnan(start).any():
+        start = complete(start, model.shape.mean, np.zeros((start.size, start.size)))
+    return Track(image, start, pins=hints.pins)
+
+
+def _finish(model: "Model", job: Job, track: Track, settings: Settings) -> Fit:
+    shape = track.shape if track.pins is None else np.where(np.isnan(track.pins), track.shape, track.pins)
+    return Fit(
+        shape, track.mirrored, settings.fitter, track.stopped, track.cost, model, job.image, tuple(track.runs)
+    )

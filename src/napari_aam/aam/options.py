@@ -1,0 +1,16 @@
+"""The names of the choices that training and fitting offer. Importing this is quick."""
+
+PRESETS = ("default", "classic", "fast")
+WARPS = ("mesh", "patches")
+FEATURES = ("grey", "colour", "orientation")
+GAUSS_NEWTON = ("fast-sic", "fast-forward", "sic", "fast-sic-approx", "fast-forward-approx", "poic")
+FITTERS = GAUSS_NEWTON
+
+MOST_LANDMARKS = 1000
+MOST_LEVELS = 8
+MOST_ITERATIONS = 10_000
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}, but must be one of: {', '.join(choices)}.")

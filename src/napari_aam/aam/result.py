@@ -1,0 +1,122 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from napari_aam.aam.examples import open_image
+from napari_aam.aam.views import FrameView, View, frame_view, image_view
+from napari_aam.core.arrays import Array
+from napari_aam.fitting.rule import residual_costs
+from napari_aam.fitting.track import Run
+from napari_aam.images.pyramid import Pyramid
+from napari_aam.images.reading import ImageSource
+from napari_aam.model.level import texture_of
+
+if TYPE_CHECKING:
+    from napari_aam.aam.trained import Model
+
+
+class Step(NamedTuple):
+    """One iterate. Costs are per sample, and comparable within a level."""
+
+    level: int
+    iteration: int
+    shape: Array
+    cost: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A shape (landmarks, 2) found on an image. Pictures and steps are computed when asked for.
+
+    A fit of a file holds its path and no pixels, so thousands of fits take little memory.
+    """
+
+    shape: Array
+    mirrored: bool
+    fitter: str
+    stopped: str
+    cost: float
+    model: "Model" = field(repr=False)
+    image: ImageSource = field(repr=False)
+    runs: tuple[Run, ...] = field(repr=False)
+    candidates: tuple = field(default=(), repr=False)
+
+    @property
+    def uncertainty(self) -> Array:
+        return np.linalg.norm(self.runs[-1].shapes[0] - self.shape, axis=1) + 0.5
+
+    @property
+    def covariances(self) -> Array:
+        return self.uncertainty[:, None, None] ** 2 * np.eye(2) * 2 / np.pi
+
+    @property
+    def score(self) -> float:
+        return float(np.exp(-self.cost))
+
+    @property
+    def failed(self) -> bool:
+        return self.stopped.startswith("diverged")
+
+    @property
+    def verdict(self) -> str:
+        return "probably failed" if self.failed else "good"
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """Every iterate of every level, each level's start included."""
+        return tuple(
+            Step(
+                run.level,
+                iteration,
+                shape,
+                self._cost_at(run.level, shape) if np.isnan(cost) else float(cost),
+            )
+            for run in self.runs
+            for iteration, (shape, cost) in enumerate(zip(run.shapes, run.costs, strict=True))
+        )
+
+    @cached_property
+    def reconstruction(self) -> Array:
+        """The model's version of the object, as large as the image and in its units; zero elsewhere."""
+        return self._whole(self._final.reconstruction)
+
+    @cached_property
+    def residual(self) -> Array:
+        """The image's brightness less the reconstruction's, (rows, columns); zero off the object."""
+        return self._whole(self._final.residual)
+
+    def view(self, step: int = -1) -> View:
+        """Reconstruction and residual of just the object's region, at one of `steps` or (-1) the result."""
+        if step == -1:
+            return self._final
+        level, _, shape, _ = self.steps[step]
+        return image_view(self.model.picture_at(level), self._pyramid, shape, self.mirrored)
+
+    def frame_view(self, step: int = -1) -> FrameView:
+        """The same in the model's frame, with the features that the fitter saw."""
+        number, shape = (-1, self.shape) if step == -1 else self.steps[step][:3:2]
+        level = self.model.levels[min(number, len(self.model.levels) - 1)]
+        return frame_view(self.model.picture_at(number), level, self._pyramid, shape, self.mirrored)
+
+    @cached_property
+    def _pyramid(self) -> Pyramid:
+        return open_image(self.image)
+
+    @cached_property
+    def _final(self) -> View:
+        return image_view(self.model.picture_at(-1), self._pyramid, self.shape, self.mirrored)
+
+    def _whole(self, part: Array) -> Array:
+        whole = np.zeros((*self._pyramid.shape, *part.shape[2:]), np.float32)
+        top, left = self._final.origin
+        whole[top : top + part.shape[0], left : left + part.shape[1]] = part
+        return whole
+
+    def _cost_at(self, number: int, shape: Array) -> float:
+        level = self.model.levels[min(number, len(self.model.levels) - 1)]
+        texture = texture_of(level.warp, level.features, self._pyramid, shape, self.mirrored)
+        return float(residual_costs(level, (texture - level.appearance.mean)[None])[0]) / texture.size

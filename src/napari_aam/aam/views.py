@@ -1,0 +1,85 @@
+"""A shape on an image as pictures: what the model makes of it, and what is left over."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.images.pyramid import LUMINANCE, Pyramid
+from napari_aam.model.level import Level, texture_of
+from napari_aam.model.picture import Picture, mesh_vertices, paste
+from napari_aam.model.procrustes import fit_similarity
+
+
+class View(NamedTuple):
+    """The part of the image from pixel `origin` that holds the object, in the image's own units.
+
+    `reconstruction` is (rows, columns), or with 3 channels for a colour model. `residual` is the image's
+    brightness less the reconstruction's, (rows, columns). Both are zero outside `mask`.
+    """
+
+    origin: Array
+    reconstruction: Array
+    residual: Array
+    mask: Array
+    shape: Array
+
+
+class FrameView(NamedTuple):
+    """The image warped to the mean shape, with the same beside it; `shape` is the landmarks there.
+
+    `features` (channels, rows, columns) is what the fitter compared, in its level's own frame.
+    """
+
+    warped: Array
+    reconstruction: Array
+    residual: Array
+    shape: Array
+    features: Array
+
+
+def image_view(picture: Picture, image: Pyramid, shape: Array, mirrored: bool) -> View:
+    vertices = mesh_vertices(picture.warp, shape, mirrored)
+    low = np.clip(np.floor(vertices.min(axis=0)), 0, np.subtract(image.shape, 1)).astype(int)
+    high = np.clip(np.ceil(vertices.max(axis=0)) + 1, low + 1, image.shape).astype(int)
+    texture = picture.explain(picture.texture(image, shape, mirrored))
+    drawn, mask = picture.draw(_in_units(texture, image), vertices, low, high)
+    seen = image.pixels[low[0] : high[0], low[1] : high[1]]
+    residual = ((_brightness(seen) - _brightness(drawn)) * mask).astype(np.float32)
+    return View(low, without_lone_channel(drawn), residual, mask, shape)
+
+
+def frame_view(picture: Picture, level: Level, image: Pyramid, shape: Array, mirrored: bool) -> FrameView:
+    texture = picture.texture(image, shape, mirrored)
+    warped, corner = paste(picture.warp, _in_units(texture, image))
+    explained, _ = paste(picture.warp, _in_units(picture.explain(texture), image))
+    features, _ = paste(level.warp, texture_of(level.warp, level.features, image, shape, mirrored))
+    return FrameView(
+        without_lone_channel(warped),
+        without_lone_channel(explained),
+        _brightness(warped - explained),
+        picture.warp.reference[: len(shape)] - corner,
+        features.transpose(2, 0, 1),
+    )
+
+
+def synthesis(picture: Picture, texture: Array, shape: Array, mean: Array) -> tuple[Array, Array]:
+    """`texture` drawn at `shape`, on a canvas that depends on the `mean` alone; and the shape there."""
+    reference = picture.warp.reference
+    shape = fit_similarity(mean, reference[: len(mean)])(shape)
+    margin = 0.2 * np.ptp(reference, axis=0).mean()
+    low, high = (reference.min(axis=0) - margin).astype(int), (reference.max(axis=0) + margin).astype(int)
+    drawn, _ = picture.draw(texture.clip(0, 1), mesh_vertices(picture.warp, shape), low, high)
+    return without_lone_channel(drawn), shape - low
+
+
+def without_lone_channel(pixels: Array) -> Array:
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels
+
+
+def _in_units(texture: Array, image: Pyramid) -> Array:
+    return texture * (image.high - image.low) + image.low
+
+
+def _brightness(pixels: Array) -> Array:
+    return pixels[..., :3] @ LUMINANCE if pixels.shape[2] >= 3 else pixels[..., 0]

@@ -1,0 +1,29 @@
+"""Fast-Forward (equations 14 to 19), and its approximation of section 4.2."""
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.fitting.rule import System, plain_system, project, projected_system
+from napari_aam.model.level import Canvas, Level
+
+
+class FastForward:
+    """Linearises the image. If not `exact`, the projection is left out of the Hessian."""
+
+    inverse = False
+
+    def __init__(self, level: Level, canvas: Canvas, exact: bool = True) -> None:
+        self._level, self._canvas, self._exact = level, canvas, exact
+
+    def linearise(self, items: Array, shapes: Array, errors: Array) -> System:
+        level, modes = self._level, self._level.appearance.basis
+        # The step is additive, so these are the image's own gradients, not the warped image's.
+        gradients = np.stack([slope.sample(level.warp, items, shapes) for slope in self._canvas.gradients], 1)
+        weights = project(level, errors)
+        if not self._exact:
+            return plain_system(level, gradients, errors - weights @ modes)
+        cross = level.warp.sampling.cross(gradients, modes) @ level.shape_basis.T
+        return projected_system(level, gradients, errors, weights, cross)
+
+    def moved(self, items: Array, steps: Array) -> None:
+        pass

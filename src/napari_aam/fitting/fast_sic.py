@@ -1,0 +1,58 @@
+"""Fast-SIC (equations 10 to 13), and its approximation of section 4.2."""
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.fitting.rule import System, plain_system, project, project_and_synthesise, projected_system
+from napari_aam.model.level import Canvas, Level
+
+
+class FastSic:
+    """SIC's very update, for one pass over A where the paper takes n."""
+
+    inverse = True
+
+    def __init__(self, level: Level, canvas: Canvas) -> None:
+        self._level = level
+        self._weights: Array | None = None
+        self._cross = np.empty(0)
+        # The table of A'J_i has m * m * n entries, and pays only while it is smaller than A.
+        self._tabled = 2 * len(level.appearance) * len(level.shape.basis) < level.appearance.mean.size
+
+    def linearise(self, items: Array, shapes: Array, errors: Array) -> System:
+        level, sampling = self._level, self._level.warp.sampling
+        if self._weights is None:
+            self._weights = project(level, errors)
+        weights = self._weights[items]
+        projections, textures = project_and_synthesise(level, errors, weights)
+        gradients = sampling.gradients(textures)
+        if self._tabled:
+            cross = weights @ level.cross_terms[1:] + level.cross_terms[0]
+            self._cross = cross.reshape(*weights.shape, len(level.shape_basis))
+        else:
+            self._cross = sampling.cross(gradients, level.appearance.basis) @ level.shape_basis.T
+        self._weights[items] = projections
+        return projected_system(level, gradients, errors, projections, self._cross)
+
+    def moved(self, items: Array, steps: Array) -> None:
+        """Equation 10: c becomes d - M dp, and the step is -dp."""
+        assert self._weights is not None
+        self._weights[items] += (self._cross @ steps.astype(np.float32)[..., None])[..., 0]
+
+
+class FastSicApprox:
+    """Fast-SIC with J'J for its Hessian, at the texture that best explains the image."""
+
+    inverse = True
+
+    def __init__(self, level: Level, canvas: Canvas) -> None:
+        self._level = level
+
+    def linearise(self, items: Array, shapes: Array, errors: Array) -> System:
+        level = self._level
+        explained = project(level, errors) @ level.appearance.basis
+        gradients = level.warp.sampling.gradients(level.appearance.mean + explained)
+        return plain_system(level, gradients, errors - explained)
+
+    def moved(self, items: Array, steps: Array) -> None:
+        pass

@@ -1,0 +1,163 @@
+"""The one Gauss-Newton loop, which steps a block of fits together under any fitter's rule."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.compiled import kernel
+from napari_aam.core.progress import report
+from napari_aam.fitting.fast_forward import FastForward
+from napari_aam.fitting.fast_sic import FastSic, FastSicApprox
+from napari_aam.fitting.poic import Poic
+from napari_aam.fitting.rule import Rule, residual_costs
+from napari_aam.fitting.sic import Sic
+from napari_aam.fitting.track import Run, Track
+from napari_aam.model.level import Canvas, Level
+from napari_aam.model.procrustes import Similarity, fit_similarity, object_size
+
+RULES: dict[str, Callable[[Level, Canvas], Rule]] = {
+    "fast-sic": FastSic,
+    "fast-forward": FastForward,
+    "sic": Sic,
+    "fast-sic-approx": FastSicApprox,
+    "fast-forward-approx": partial(FastForward, exact=False),
+    "poic": Poic,
+}
+CONVERGED, EXHAUSTED = "converged", "reached the iteration limit"
+DIVERGED = "diverged, so its best iterate is kept"
+
+_PIN_WEIGHT = 10.0  # Of a pin, per sample in the level, which outweighs any texture.
+_LONGEST_STEP = 0.1  # Mean move of the landmarks in one step, in object sizes.
+
+
+def descend(
+    tracks: Sequence[Track], level: Level, number: int, fitter: str, iterations: int, tolerance: float
+) -> None:
+    """Advance `tracks` through one level, until steps are shorter than `tolerance` frame pixels."""
+    model, count = level.shape, len(tracks)
+    poses = [fit_similarity(model.mean, track.shape, track.mirrored) for track in tracks]
+    weights = model.project(np.array([pose.inverse(t.shape) for pose, t in zip(poses, tracks, strict=True)]))
+    shapes = model.instance(weights)
+    canvas = Canvas.read(level.warp, level.features, [track.image for track in tracks], poses, shapes)
+    rule, (stiffness, pulls) = RULES[fitter](level, canvas), _penalties(level, tracks, poses)
+    path = np.zeros((iterations + 1, *weights.shape))
+    costs = np.full((iterations + 1, count), np.nan)
+    gains, ends, items = np.ones(count), np.full(count, iterations), np.arange(count)
+    root, longest = np.sqrt(len(model.mean)), _LONGEST_STEP * object_size(model.mean)
+    path[0] = weights
+    for iteration in range(iterations):
+        report("Fitting")
+        errors = canvas.sample(level.warp, items, shapes)
+        errors -= level.appearance.mean
+        system = rule.linearise(items, shapes, errors)
+        steps = _steps(*system, stiffness, pulls, path, costs, gains, items, iteration, longest * root)
+        rule.moved(items, steps)
+        if rule.inverse:
+            moves = level.warp.carry(shapes, (steps @ model.basis).reshape(shapes.shape))
+            steps = moves.reshape(len(items), -1) @ model.basis.T
+        weights = weights + steps
+        path[iteration + 1, items] = weights
+        if tolerance and (settled := np.vecdot(steps, steps) < (tolerance * root) ** 2).any():
+            ends[items[settled]] = iteration + 1
+            items, weights = items[~settled], weights[~settled]
+            if not len(items):
+                break
+        shapes = model.instance(weights)
+    everyone = np.arange(count)
+    for when in (ends, 0 * ends):
+        if np.isnan(costs[when, everyone]).any():
+            at = path[when, everyone]
+            errors = canvas.sample(level.warp, everyone, model.instance(at)) - level.appearance.mean
+            penalties = np.vecdot(at, (stiffness @ at[..., None])[..., 0] - 2 * pulls)
+            costs[when, everyone] = residual_costs(level, errors) + penalties
+    for item, (track, pose) in enumerate(zip(tracks, poses, strict=True)):
+        steps = slice(ends[item] + 1)
+        run = Run(
+            number, pose(model.instance(path[steps, item])), costs[steps, item] / level.appearance.mean.size
+        )
+        best = int(np.argmin(np.nan_to_num(run.costs, nan=np.inf)))
+        track.runs.append(run)
+        track.shape, track.cost = run.shapes[best], float(run.costs[best])
+        worse = run.costs[-1] > run.costs[0] * 1.01 + 1e-9 and track.pins is None
+        track.stopped = DIVERGED if worse else CONVERGED if item not in items else EXHAUSTED
+
+
+def _penalties(level: Level, tracks: Sequence[Track], poses: Sequence[Similarity]) -> tuple[Array, Array]:
+    """Q (count, n, n) and b (count, n) of the term p'Qp - 2b'p that holds the prior and the pins."""
+    stiffness = np.repeat(np.diag(level.prior)[None], len(tracks), axis=0)
+    pulls = np.zeros(stiffness.shape[:2])
+    for item, (track, pose) in enumerate(zip(tracks, poses, strict=True)):
+        if track.pins is not None:
+            offsets = (pose.inverse(track.pins) - level.shape.mean).ravel()
+            pinned = ~np.isnan(offsets)
+            basis = level.shape.basis[:, pinned]
+            weight = _PIN_WEIGHT * level.appearance.mean.size / len(level.shape.mean) / 100
+            stiffness[item] += weight * basis @ basis.T
+            pulls[item] = weight * basis @ offsets[pinned]
+    return stiffness, pulls
+
+
+@kernel
+def _steps(
+    hessians: Array,
+    gradients: Array,
+    data_costs: Array,
+    stiffness: Array,
+    pulls: Array,
+    path: Array,
+    costs: Array,
+    gains: Array,
+    items: Array,
+    iteration: int,
+    longest: float,
+) -> Array:
+    """Record each fit's cost and solve for its step, which is halved for as long as the cost rises."""
+    steps = np.zeros(gradients.shape)
+    for slot, item in enumerate(items):
+        weights, system = path[iteration, item], hessians[slot] + stiffness[item]
+        cost, step = float(data_costs[slot]), steps[slot]
+        for row in range(len(step)):
+            force = -pulls[item, row]
+            for column in range(len(step)):
+                force += stiffness[item, row, column] * weights[column]
+            cost += (force - pulls[item, row]) * weights[row]
+            step[row] = -gradients[slot, row] - force
+        costs[iteration, item] = cost
+        if iteration and cost > costs[iteration - 1, item]:
+            gains[item] *= 0.5
+        else:
+            gains[item] = min(1.0, gains[item] * 1.25)
+        solve_in_place(system, step)
+        length = np.sqrt((step * step).sum())
+        if length < np.inf:
+            step *= min(gains[item], longest / length) if length else 0.0
+        else:
+            step[:] = 0
+    return steps
+
+
+@kernel
+def solve_in_place(matrix: Array, vector: Array) -> None:
+    """Cholesky's method, which overwrites both. Directions that the matrix does not hold get no step."""
+    size = len(vector)
+    for row in range(size):
+        line = matrix[row]
+        for column in range(row + 1):
+            other, total = matrix[column], 0.0
+            for k in range(column):
+                total += line[k] * other[k]
+            rest = line[column] - total
+            if column < row:
+                line[column] = rest * other[column]
+            else:  # The diagonal holds reciprocals.
+                line[row] = 1 / np.sqrt(rest) if rest > max(1e-7 * line[row], 1e-20) else 0.0
+        total = 0.0
+        for k in range(row):
+            total += line[k] * vector[k]
+        vector[row] = (vector[row] - total) * line[row]
+    for row in range(size - 1, -1, -1):
+        vector[row] *= matrix[row, row]
+        for k in range(row):
+            vector[k] -= matrix[row, k] * vector[row]

@@ -1,0 +1,86 @@
+"""The object as a person would see it: textures of a mesh, drawn in the model's frame or in an image's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_aam.core.arrays import Array, expect
+from napari_aam.images.pyramid import Pyramid
+from napari_aam.model.level import Warp, texture_of
+from napari_aam.model.mesh import MeshWarp, cover
+from napari_aam.model.pca import Subspace
+from napari_aam.model.procrustes import fit_similarity, object_size
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Grey or colour `appearance` under a mesh, whose vertices may go on past the landmarks to a border."""
+
+    warp: MeshWarp
+    appearance: Subspace
+
+    def __post_init__(self) -> None:
+        length = len(self.warp.places) * self.warp.channels
+        expect(self.appearance.mean, (length,), np.float32, "The mean picture")
+
+    def texture(self, image: Pyramid, shape: Array, mirrored: bool = False) -> Array:
+        """The image under `shape` (landmarks, 2), warped to the mean shape: (N,) in 0..1."""
+        return picture_texture(self.warp, image, shape, mirrored)
+
+    def explain(self, texture: Array) -> Array:
+        """A0 + Ac at the best c (equation 3)."""
+        return self.appearance.instance(self.appearance.project(texture))
+
+    def draw(self, texture: Array, vertices: Array, low: Array, high: Array) -> tuple[Array, Array]:
+        """`texture` warped to `vertices`, from pixel `low` up to `high`: (rows, columns, channels), and its mask."""
+        frame, corner = paste(self.warp, texture, np.nan)
+        # Outside the mesh the frame takes its nearest value, so that the outline does not darken.
+        nearest = ndimage.distance_transform_edt(
+            np.isnan(frame[..., 0]), return_distances=False, return_indices=True
+        )
+        frame = frame[*nearest]
+        places, owners, weights = cover(vertices, self.warp.triangles, low, high)
+        corners = (self.warp.reference - corner).astype(np.float32)[self.warp.triangles]
+        sources = sum(weights[k] * corners[owners, k].T for k in range(3))
+        drawn = np.zeros((*np.maximum(high - low, 0), self.warp.channels), np.float32)
+        mask = np.zeros(drawn.shape[:2], bool)
+        where = tuple((places - low).T)
+        mask[where] = True
+        for channel in range(self.warp.channels):
+            drawn[*where, channel] = ndimage.map_coordinates(
+                frame[..., channel], sources, order=1, mode="nearest"
+            )
+        return drawn, mask
+
+
+def paste(warp: Warp, texture: Array, fill: float = 0.0) -> tuple[Array, Array]:
+    """A texture (N,) as an image (rows, columns, channels), and that image's corner in the frame."""
+    corner = warp.places.min(axis=0)
+    places = warp.places - corner
+    frame = np.full((*(places.max(axis=0) + 1), warp.channels), fill, np.float32)
+    frame[*places.T] = texture.reshape(len(places), -1)
+    return frame, corner
+
+
+def picture_texture(warp: MeshWarp, image: Pyramid, shape: Array, mirrored: bool = False) -> Array:
+    features = "colour" if warp.channels == 3 else "grey"
+    return texture_of(warp, features, image, mesh_vertices(warp, shape, mirrored), mirrored)
+
+
+def with_border(mean: Array, margin: float = 0.15) -> Array:
+    """`mean` (landmarks, 2) and then twelve points around it, so that any landmarks span a mesh."""
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False) + 0.1
+    directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    outermost = mean[(directions @ mean.T).argmax(axis=1)]
+    return np.vstack([mean, outermost + margin * object_size(mean) * directions])
+
+
+def mesh_vertices(warp: MeshWarp, shape: Array, mirrored: bool = False) -> Array:
+    """`shape`, and then the mesh's border points, each of which follows its nearest landmark."""
+    own, border = warp.reference[: len(shape)], warp.reference[len(shape) :]
+    if not len(border):
+        return shape
+    nearest = ((border[:, None] - own) ** 2).sum(axis=2).argmin(axis=1)
+    pose = fit_similarity(own, shape, mirrored)
+    return np.vstack([shape, shape[nearest] + pose(border) - pose(own[nearest])])

@@ -1,0 +1,111 @@
+"""The linear shape model: four similarity vectors, then the modes of deformation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_aam.core.arrays import Array, expect
+from napari_aam.model.pca import mode_count
+from napari_aam.model.procrustes import align_shapes, fit_similarity, object_size
+
+POSE = 4  # Parameters of a similarity.
+
+# What is expected of any object before it has been seen to vary, in units of its size:
+# (reach, standard deviation) of each smooth field of displacements, and how many shapes that is worth.
+_FIELDS = ((0.5, 0.04), (0.15, 0.015), (1e-6, 0.004))
+_WORTH = 4
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    """s = s0 + Sp (equation 2).
+
+    `mean` is (landmarks, 2). `basis` (4 + modes, 2 * landmarks) has orthonormal rows, the first four
+    of which move, scale and turn the mean. `variances` (modes,) belong to the others.
+    """
+
+    mean: Array
+    basis: Array
+    variances: Array
+
+    def __post_init__(self) -> None:
+        expect(self.mean, (len(self.mean), 2), np.float64, "The mean shape")
+        expect(self.basis, (POSE + len(self.variances), self.mean.size), np.float64, "The shape basis")
+
+    def instance(self, weights: Array) -> Array:
+        """Shapes (..., landmarks, 2) for weights (..., 4 + modes)."""
+        return self.mean + (weights @ self.basis).reshape(*weights.shape[:-1], -1, 2)
+
+    def project(self, shapes: Array) -> Array:
+        """p = S'(s - s0) for shapes (..., landmarks, 2)."""
+        return (shapes - self.mean).reshape(*shapes.shape[:-2], -1) @ self.basis.T
+
+    def resized(self, size: float, keep: float = 1.0) -> "ShapeModel":
+        """The model of an object `size` across, with a count of its modes or a share of their variance."""
+        modes, factor = mode_count(self.variances, keep), size / object_size(self.mean)
+        return ShapeModel(self.mean * factor, self.basis[: POSE + modes], self.variances[:modes] * factor**2)
+
+
+def learn_shapes(shapes: Array, smooth: bool) -> tuple[ShapeModel, Array]:
+    """The model, of size 1, of shapes (count, landmarks, 2); and the shapes with NaN points estimated.
+
+    With `smooth`, the covariance also allows every gentle deformation, so that it has full rank
+    from one shape up. Without, the modes are the shapes' principal components.
+    """
+    shapes = shapes.copy()
+    missing = np.isnan(shapes[..., 0])
+    aligned, mean = _aligned(shapes)
+    for _ in range(4 if missing.any() else 0):
+        covariance = _covariance(np.nan_to_num(aligned - mean), mean, smooth=True)
+        for index in np.flatnonzero(missing.any(axis=1)):
+            known = np.where(missing[index, :, None], np.nan, shapes[index])
+            shapes[index] = complete(known, mean, covariance)
+        aligned, mean = _aligned(shapes)
+    pose = _pose_basis(mean)
+    variances, modes = np.linalg.eigh(_covariance(aligned - mean, mean, smooth))
+    real = np.flatnonzero(variances > max(variances[-1] * 1e-10, 1e-16))[::-1][: mean.size - POSE]
+    basis, triangle = np.linalg.qr(np.hstack([pose.T, modes[:, real]]))
+    basis = np.ascontiguousarray((basis * np.sign(np.diag(triangle))).T)
+    return ShapeModel(mean, basis, variances[real]), shapes
+
+
+def complete(shape: Array, mean: Array, covariance: Array, mirrored: bool = False) -> Array:
+    """The likeliest shape that has the points of `shape` (landmarks, 2) that are not NaN."""
+    pose = fit_similarity(mean, shape, mirrored)
+    offsets = (pose.inverse(shape) - mean).ravel()
+    known = ~np.isnan(offsets)
+    free = _pose_basis(mean)
+    spread = covariance + (free.T @ free + 1e-8 * np.eye(mean.size)) * object_size(mean) ** 2
+    offsets = spread[:, known] @ np.linalg.solve(spread[np.ix_(known, known)], offsets[known])
+    return np.where(np.isnan(shape), pose(mean + offsets.reshape(-1, 2)), shape)
+
+
+def smooth_covariance(mean: Array, fields: tuple[tuple[float, float], ...]) -> Array:
+    """Covariance (2u, 2u) of a sum of Gaussian fields, each (reach, deviation), at the points of `mean`."""
+    squares = ((mean[:, None] - mean) ** 2).sum(axis=2)
+    kernels = sum(deviation**2 * np.exp(-squares / (2 * reach**2)) for reach, deviation in fields)
+    return np.kron(kernels, np.eye(2))
+
+
+def _aligned(shapes: Array) -> tuple[Array, Array]:
+    aligned, mean = align_shapes(shapes)
+    size = object_size(mean)
+    return aligned / size, mean / size
+
+
+def _covariance(offsets: Array, mean: Array, smooth: bool) -> Array:
+    rows = offsets.reshape(len(offsets), -1)
+    scatter, count = rows.T @ rows, len(rows) - 1
+    if smooth:
+        scatter, count = scatter + _WORTH * smooth_covariance(mean, _FIELDS), count + _WORTH
+    pose = _pose_basis(mean)
+    away = np.eye(mean.size) - pose.T @ pose
+    return away @ scatter @ away / max(count, 1)
+
+
+def _pose_basis(mean: Array) -> Array:
+    """Orthonormal rows (4, 2u): move down, move right, grow, turn."""
+    centred = mean - mean.mean(axis=0)
+    moves = np.broadcast_to(np.eye(2)[:, None], (2, *mean.shape))
+    rows = np.array([*moves, centred, centred[:, ::-1] * [-1, 1]]).reshape(POSE, -1)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
