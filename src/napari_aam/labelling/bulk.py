@@ -1,0 +1,118 @@
+"""Work on many objects at once. Any thread may do it, and each function is one step to undo."""
+
+import math
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from napari_aam.core.progress import track, watching
+from napari_aam.images.reading import read_image
+from napari_aam.labelling.proposer import Proposer
+from napari_aam.project.records import Key, Record, Status
+from napari_aam.project.store import Project
+
+_SAVED_TOGETHER = 100
+_MOST_THREADS = 4  # Each holds a whole image.
+
+
+class Fitted(NamedTuple):
+    proposed: int
+    problems: list[str]
+
+
+def fit_all(project: Project, proposer: Proposer, robust: bool = False) -> Fitted:
+    """Propose on every object that nobody has worked on, and add new landmarks to the rest.
+
+    Results are saved as they come, so cancelling keeps those that are finished.
+    """
+    ids, step, count = frozenset(project.slots.ids), None, 0
+    shared = {key.image for key in project.keys if key.object}
+    keys = [key for key in project.keys if not ids <= project.summary(key).settled]
+    finished: dict[Key, tuple[Record, Record]] = {}
+    problems = []
+
+    def fit(key: Key) -> tuple[Record, Record] | str | None:
+        try:
+            record = project.record(key)
+            if record.status is not Status.PROPOSED and not proposer.can_add_to(key, record, ids):
+                return None
+            pixels = read_image(project.source(key))
+            return record, proposer.propose(pixels, key, record, robust, alone=key.image not in shared)
+        except (ValueError, OSError) as error:
+            return f"{key}: {error}"
+
+    def save() -> None:
+        nonlocal step, count
+        with watching(None), project.transaction():
+            # A person may have got to an object while it was being fitted.
+            records = {
+                key: new
+                for key, (old, new) in finished.items()
+                if key in project and project.record(key).same_as(old)
+            }
+            finished.clear()
+            if records:
+                step = project.commit("fit all", records, extend=step)
+                count += len(records)
+
+    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+    try:
+        for key, outcome in track(zip(keys, pool.map(fit, keys), strict=True), "Fitting", len(keys)):
+            if isinstance(outcome, str):
+                problems.append(outcome)
+            elif outcome:
+                finished[key] = outcome
+            if len(finished) == _SAVED_TOGETHER:
+                save()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        save()
+    return Fitted(count, problems)
+
+
+def proposed_above(project: Project, score: float) -> list[Key]:
+    summaries = ((key, project.summary(key)) for key in project.keys)
+    return [
+        key
+        for key, s in summaries
+        if s.status is Status.PROPOSED and s.score is not None and s.score >= score
+    ]
+
+
+def accept_above(project: Project, score: float) -> int:
+    """Accept in bulk the proposals that score at least `score`. They never train the model."""
+    with project.transaction():
+        keys = proposed_above(project, score)
+        _update(project, f"accept {len(keys)} in bulk", keys, status=Status.ACCEPTED)
+    return len(keys)
+
+
+def describe(project: Project, keys: Iterable[Key], **details: str | None) -> None:
+    """Set the `specimen` ID or the `group` of objects."""
+    if unknown := details.keys() - {"specimen", "group"}:
+        raise ValueError(f"An object has a specimen and a group, but no {unknown.pop()}.")
+    tidy = {name: (value or "").strip() or None for name, value in details.items()}
+    _update(project, f"set the {' and '.join(details)}", list(keys), **tidy)
+
+
+def set_scale(project: Project, keys: Iterable[Key], ends: ArrayLike, length: float, unit: str) -> float:
+    """Give the images of `keys` the scale at which two `ends` are `length` apart. Returns units per pixel."""
+    pixels = math.dist(*ends)  # type: ignore[misc]
+    if not pixels >= 1:
+        raise ValueError("The two ends of the ruler are in the same place. Click two marks far apart.")
+    if not 0 < length < math.inf:
+        raise ValueError(f"The length between the marks must be above zero, not {length}.")
+    images = {key.image for key in keys}
+    objects = [key for key in project.keys if key.image in images]
+    _update(project, "set the scale", objects, scale=length / pixels, unit=unit.strip() or None)
+    return length / pixels
+
+
+def _update(project: Project, title: str, keys: list[Key], **fields: Any) -> None:
+    with project.transaction():
+        if records := {key: replace(project.record(key), **fields) for key in track(keys, "Reading labels")}:
+            project.commit(title, records)

@@ -1,0 +1,103 @@
+"""What a person can do to the points of one object. Each function gives a new record."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_aam.core.arrays import Array
+from napari_aam.project.records import Point, Record, Status
+from napari_aam.project.scan import some
+from napari_aam.project.slots import Slots
+
+MISSING = Point(np.nan, np.nan)
+FARTHEST = 1e7  # Pixels from the image's corner.
+
+
+def touched(record: Record) -> Record:
+    """Confirmed work stays confirmed as it is adjusted; anything else is now in progress."""
+    return record if record.status is Status.CONFIRMED else replace(record, status=Status.IN_PROGRESS)
+
+
+def placed(record: Record, positions: Mapping[int, ArrayLike | None]) -> Record:
+    """With the landmarks of these ids pinned where given, or marked missing for None."""
+    points = ((id, MISSING if at is None else Point(*_position(at))) for id, at in positions.items())
+    return touched(record.with_points(points))
+
+
+def unpinned(record: Record, ids: Sequence[int]) -> Record:
+    """With these landmarks left to the model again. A missing one is as if never placed."""
+    points = {
+        id: point._replace(pinned=False) if id in ids else point
+        for id, point in record.points.items()
+        if not (id in ids and point.missing)
+    }
+    return touched(replace(record, points=points))
+
+
+def transformed(record: Record, slots: Slots, move: Callable[[Array], Array], swap: bool = False) -> Record:
+    """With the whole shape moved, and twins exchanged if `swap`. A rough placing, so it pins nothing."""
+    shape = record.shape(slots.ids)
+    if np.isnan(shape).all():
+        raise ValueError("There are no points to move yet.")
+    shape = move(shape)
+    order = slots.scheme.mirror_order if swap else range(len(slots))
+    points = {id: point for id, point in record.points.items() if id not in slots.ids}
+    for id, source in zip(slots.ids, order, strict=True):
+        if (point := record.points.get(slots.ids[source])) is not None:
+            points[id] = point if point.missing else Point(*_position(shape[source]), pinned=False)
+    return replace(record, points=points, status=Status.IN_PROGRESS, score=None, verdict="")
+
+
+def copied(record: Record, source: Record) -> Record:
+    """With the points of `source` in place of all that are not pinned."""
+    points = [
+        (id, Point(point.row, point.column, pinned=False))
+        for id, point in source.points.items()
+        if not point.missing and not (id in record.points and record.points[id].pinned)
+    ]
+    return replace(touched(record.with_points(points)), score=None, verdict="") if points else record
+
+
+def respaced(record: Record, slots: Slots, curve: Sequence[int]) -> Record:
+    """With the inner points of a curve at even distances along a spline through them all."""
+    from scipy.interpolate import CubicSpline
+
+    points = record.shape(slots.ids)[list(curve)]
+    if gaps := [slots.names[index] for index, at in zip(curve, points, strict=True) if np.isnan(at[0])]:
+        raise ValueError(f"Place {some(gaps)} before respacing the curve.")
+    along, distinct = np.unique(_lengths(points), return_index=True)
+    if len(along) < 2:
+        raise ValueError("The points of the curve are all in one place.")
+    dense = CubicSpline(along, points[distinct])(np.linspace(0, along[-1], 50 * len(curve)))
+    lengths = _lengths(dense)
+    even = np.linspace(0, lengths[-1], len(curve))[1:-1]
+    inner = np.column_stack([np.interp(even, lengths, axis) for axis in dense.T])
+    return placed(record, {slots.ids[index]: at for index, at in zip(curve[1:-1], inner, strict=True)})
+
+
+def confirmed(record: Record, slots: Slots) -> Record:
+    """With every point pinned, since a person has looked at it."""
+    if not len(slots):
+        raise ValueError("Click the landmarks on the image first.")
+    if lacking := [name for name, id in zip(slots.names, slots.ids, strict=True) if id not in record.points]:
+        raise ValueError(f"Not accepted: place landmark {some(lacking)}, or mark it missing.")
+    points = ((id, record.points[id]._replace(pinned=True)) for id in slots.ids)
+    return replace(record.with_points(points), status=Status.CONFIRMED)
+
+
+def cleared(record: Record) -> Record:
+    """With no points, but still with its ID, group and scale."""
+    return Record(specimen=record.specimen, group=record.group, scale=record.scale, unit=record.unit)
+
+
+def _lengths(points: Array) -> Array:
+    return np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+
+
+def _position(at: ArrayLike) -> tuple[float, float]:
+    position = np.asarray(at, float)
+    if position.shape != (2,) or not (abs(position) < FARTHEST).all():
+        raise ValueError(f"A position is a row and a column in pixels, which {at!r} is not.")
+    return float(position[0]), float(position[1])

@@ -1,0 +1,186 @@
+"""Training on the confirmed objects of a project, and keeping the model for the next time."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike, replacing
+from napari_aam.core.progress import report
+from napari_aam.core.scheme import Scheme
+from napari_aam.images.reading import read_image
+from napari_aam.labelling.proposer import Proposer
+from napari_aam.labelling.tasks import Tasks
+from napari_aam.model.procrustes import object_size
+from napari_aam.project.exchange import mirrored, training_set
+from napari_aam.project.records import Key
+from napari_aam.project.store import Project
+
+EXAMPLES_OF_A_LANDMARK = 3
+MOST_TRAINING_IMAGES = 1000
+_MOST_KEPT_MODELS = 12
+_SMALLEST_OBJECT = 4  # Pixels.
+
+
+class Learner:
+    """Keeps `proposer` up with the confirmed objects, one training at a time."""
+
+    def __init__(self, project: Project, tasks: Tasks, learned: Callable[[list[str]], None]) -> None:
+        self.proposer: Proposer | None = None
+        self.changes = 0
+        self._project, self._tasks, self._learned = project, tasks, learned
+        self._again = False
+
+    @property
+    def busy(self) -> bool:
+        return "train" in self._tasks
+
+    def resume(self) -> None:
+        """Take up the model of the last sitting, and then catch up."""
+
+        def resumed(proposer: Proposer | None) -> None:
+            self.adopt(proposer)
+            self.update(now=True)
+
+        self._tasks.start("train", lambda: recall(self._project), resumed)
+
+    def update(self, now: bool = False) -> None:
+        """Retrain if `now`, or once a tenth of the labels are new or a landmark is unknown to the model."""
+        known = self.proposer
+        complete = known and set(self._project.slots.ids) <= set(known.ids)
+        if not now and self.changes < (max(1, known.model.image_count // 10) if known and complete else 1):
+            return
+        if self.busy:
+            self._again = True
+            return
+
+        def trained(outcome: tuple[Proposer | None, list[str]]) -> None:
+            self.adopt(*outcome)
+            if self._again:
+                self.update(now=True)
+
+        self.changes, self._again = 0, False
+        self._tasks.start("train", lambda: learn(self._project, known), trained)
+
+    def adopt(self, proposer: Proposer | None, notes: Sequence[str] = ()) -> None:
+        if proposer is not self.proposer:
+            self.proposer = proposer
+            self._learned(list(notes))
+
+
+def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | None, list[str]]:
+    """A model of the confirmed objects, and a sentence for each that had to be left out.
+
+    That is `known` itself if the labels are those it learned from, or if it came from elsewhere
+    and has seen more images. With too little to learn from there is no model.
+    """
+    slots, keys, shapes = training_set(project)
+    if known and not known.digest and known.model.image_count >= len(keys):
+        return known, []
+    seen = np.isfinite(shapes[..., 0]).sum(axis=0)
+    columns = np.flatnonzero(seen >= np.clip((len(keys) + 1) // 2, 1, EXAMPLES_OF_A_LANDMARK))
+    if len(columns) < 2:
+        return None, []
+    slots, shapes = slots.selected(columns.tolist()), shapes[:, columns]
+    rows = [row for row, shape in enumerate(shapes) if object_size(shape) >= _SMALLEST_OBJECT]
+    notes = [
+        f"{keys[row]} is left out of training: it has no extent." for row in {*range(len(keys))} - {*rows}
+    ]
+    rows = rows[:: -(-len(rows) // MOST_TRAINING_IMAGES) or 1]
+    keys, shapes = [keys[row] for row in rows], shapes[rows]
+    facts = (keys, slots.to_json(), project.setting("channel"))
+    digest = hashlib.sha256(repr(facts).encode() + shapes.tobytes()).hexdigest()[:16]
+    if known and known.digest == digest:
+        return known, []
+    while keys:
+        try:
+            proposer = Proposer(_train(project, keys, shapes, slots.scheme), slots.ids, digest)
+        except _Unreadable as error:
+            notes.append(f"{keys.pop(error.row)} is left out of training. {error.__cause__}")
+            shapes = np.delete(shapes, error.row, axis=0)
+        else:
+            report("Keeping the model")
+            keep(project, proposer)
+            return proposer, notes
+    return None, notes
+
+
+def train_model(images: Sequence[Array], shapes: Array, scheme: Scheme) -> Any:
+    # Imported here, in the worker, because loading the compiler would hold up the window.
+    from napari_aam.aam.training import train
+
+    return train(images, shapes, scheme=scheme)
+
+
+def _train(project: Project, keys: list[Key], shapes: Array, scheme: Scheme) -> Any:
+    # A left wing among right ones is turned over, or the mean of the two would be neither.
+    flipped = mirrored(shapes)
+    images = _Upright([project.source(key) for key in keys], flipped)
+    shapes = shapes.copy()
+    for row in np.flatnonzero(flipped):
+        shapes[row, :, 1] = images[row].shape[1] - 1 - shapes[row, :, 1]
+    return train_model(images, shapes, scheme)
+
+
+class _Unreadable(Exception):
+    def __init__(self, row: int) -> None:
+        self.row = row
+
+
+class _Upright(Sequence):
+    """Images that are read when asked for, some of them mirrored."""
+
+    def __init__(self, sources: list[PathLike], flipped: Array) -> None:
+        self._sources, self._flipped = sources, flipped
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, row: Any) -> Any:
+        source = self._sources[row]
+        try:
+            pixels = read_image(source)
+        except (ValueError, OSError) as error:
+            raise _Unreadable(row) from error
+        return np.ascontiguousarray(pixels[:, ::-1]) if self._flipped[row] else pixels
+
+
+def keep(project: Project, proposer: Proposer) -> None:
+    """Put the model in the user's cache. It can always be trained again, so failing to is no error."""
+    folder = _cache(project)
+    file = folder / f"{proposer.digest or 'given'}.aam"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        proposer.model.save(file)
+        with replacing(folder / "model.json") as stream:
+            stream.write(json.dumps([file.name, proposer.ids, proposer.digest]).encode())
+        for old in set(folder.glob("*.aam")) - {file}:
+            old.unlink()
+        for old in sorted(folder.parent.iterdir(), key=lambda path: -path.stat().st_mtime)[
+            _MOST_KEPT_MODELS:
+        ]:
+            shutil.rmtree(old)
+
+
+def recall(project: Project) -> Proposer | None:
+    """The model that `keep` last put away for this project, if it is still there."""
+    folder = _cache(project)
+    with suppress(ValueError, OSError):
+        name, ids, digest = json.loads((folder / "model.json").read_bytes())
+        from napari_aam.aam.storage import load_model
+
+        return Proposer(load_model(folder / name), tuple(ids), digest)
+    return None
+
+
+def _cache(project: Project) -> Path:
+    # Copies of a project go their own ways, so its place is part of the name.
+    name = hashlib.sha256(repr((project.setting("id"), project.file)).encode()).hexdigest()[:16]
+    return platformdirs.user_cache_path("napari-aam") / "models" / name

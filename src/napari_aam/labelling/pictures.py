@@ -1,0 +1,93 @@
+"""Pixels for the screen: the last few images in full, and any image as a thumbnail."""
+
+import threading
+from collections import OrderedDict
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.progress import report
+from napari_aam.images.reading import read_image
+
+_KEPT = 3  # The previous image, this one and the next.
+
+
+class Pictures:
+    """Reads one image at a time, from any thread, so that leafing fast through a folder piles nothing up."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[PathLike, Array] = OrderedDict()
+        self._reading = threading.Lock()
+
+    def peek(self, source: PathLike) -> Array | None:
+        return self._kept.get(source)
+
+    def read(self, source: PathLike) -> Array:
+        with self._reading:
+            report("Reading the image")
+            if source not in self._kept:
+                self._kept[source] = read_image(source)
+            self._kept.move_to_end(source)
+            while len(self._kept) > _KEPT:
+                self._kept.popitem(last=False)
+            return self._kept[source]
+
+
+class Thumbnail(NamedTuple):
+    """Bytes (rows, columns, 3) that show an image from `origin` on, at `zoom` times its size."""
+
+    pixels: Array
+    origin: Array
+    zoom: float
+
+    def locate(self, points: Array) -> Array:
+        """Where `points` of the image are, measured from the thumbnail's corner."""
+        return (points - self.origin + 0.5) * self.zoom
+
+
+def displayable(pixels: Array) -> Array:
+    """Grey (rows, columns) or colour (rows, columns, 3)."""
+    if pixels.dtype == bool:
+        pixels = pixels.view(np.uint8)
+    if pixels.ndim == 2:
+        return pixels
+    channels = pixels.shape[2]
+    return pixels[..., :3] if channels in (3, 4) else pixels[..., 0] if channels < 3 else pixels.mean(axis=2)
+
+
+def value_range(pixels: Array) -> tuple[float, float]:
+    """The values to show as black and as white, judged from a sample of the pixels."""
+    if pixels.dtype == np.uint8 and pixels.ndim == 3:
+        return 0, 255
+    step = max(1, max(pixels.shape[:2]) // 256)
+    sample = pixels[::step, ::step]
+    sample = sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample
+    low, high = (float(sample.min()), float(sample.max())) if sample.size else (0, 1)
+    return low, high if high > low else low + 1
+
+
+def to_bytes(pixels: Array, limits: tuple[float, float]) -> Array:
+    """Displayable `pixels` as RGB bytes."""
+    scaled = np.nan_to_num((pixels.astype(np.float32) - limits[0]) * (255 / (limits[1] - limits[0])))
+    grey_or_colour = np.clip(scaled, 0, 255).astype(np.uint8).reshape(*pixels.shape[:2], -1)
+    return np.ascontiguousarray(np.broadcast_to(grey_or_colour, (*pixels.shape[:2], 3)))
+
+
+def thumbnail(pixels: Array, side: int, around: Array | None = None) -> Thumbnail:
+    """The image, or the part of it around a shape, with `side` pixels on its longer side."""
+    size = np.array(pixels.shape[:2])
+    start, end = np.zeros(2, int), size
+    if around is not None and np.isfinite(around).all(axis=1).sum() > 2:
+        low, high = np.nanmin(around, axis=0), np.nanmax(around, axis=0)
+        margin = 0.12 * (high - low).max() + 4
+        start = np.clip(low - margin, 0, size - 1).astype(int)
+        end = np.clip(high + margin, start + 1, size).astype(int)
+    zoom = side / (end - start).max()
+    step = max(1, int(0.5 / zoom))
+    part = displayable(pixels[start[0] : end[0] : step, start[1] : end[1] : step])
+    rows, columns = np.maximum(np.rint((end - start) * zoom), 1).astype(int)
+    small = Image.fromarray(to_bytes(part, value_range(part))).resize((columns, rows))
+    return Thumbnail(np.asarray(small), start, float(zoom))

@@ -1,0 +1,101 @@
+"""A model's proposals, as records of a project."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.model.procrustes import fit_similarity
+from napari_aam.project.records import UNTOUCHED, Key, Origin, Point, Record, Status
+
+if TYPE_CHECKING:
+    from napari_aam.aam.result import Fit
+    from napari_aam.aam.trained import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    """A `model` whose landmarks are the project's `ids`. No method moves a pinned point.
+
+    `digest` identifies the labels that it learned from, and is empty for a model from elsewhere.
+    """
+
+    model: Model
+    ids: tuple[int, ...]
+    digest: str = ""
+
+    def can_add_to(self, key: Key, record: Record, ids: Collection[int]) -> bool:
+        """Whether `propose` has something to offer unasked, in a scheme of these `ids`."""
+        if record.status is Status.SKIPPED:
+            return False
+        if record.status is Status.PROPOSED and record.trained_on < self.model.image_count:
+            return True
+        if not self._located(record) and (key.object or record.status not in UNTOUCHED):
+            # A search would find the first object again, or one that a person has said is not there.
+            return False
+        return any(id in ids and id not in record.points for id in self.ids)
+
+    def propose(self, pixels: Array, key: Key, record: Record, robust: bool, alone: bool = True) -> Record:
+        """A new proposal if nobody has worked on the object, and else just the landmarks that it lacks.
+
+        Unless the object is `alone` in its image, a proposal is refined where it is.
+        """
+        if record.status in UNTOUCHED:
+            start = None if alone and not key.object else self._start(record)
+            fit = self.model.fit(pixels, start=start, pins=self._pins(record) or None, robust=robust)
+            return replace(self._merged(record, fit), status=Status.PROPOSED)
+        located = self._located(record)
+        start = self._start(record) if len(located) > 2 else None
+        filled = self._merged(record, self.model.fit(pixels, start=start, pins=located, robust=robust))
+        kept = filled if record.status is Status.IN_PROGRESS else record
+        return replace(kept, points={**filled.points, **record.points})
+
+    def refit(self, pixels: Array, record: Record, robust: bool, box: Array | None = None) -> Record:
+        """Fit within `box`, or from where the points are, or afresh if nobody has worked on the object."""
+        start = None if box is not None or record.status in UNTOUCHED else self._start(record)
+        fit = self.model.fit(pixels, box=box, start=start, pins=self._pins(record) or None, robust=robust)
+        return self._merged(record, fit)
+
+    def correct(self, pixels: Array, record: Record) -> Record:
+        """Let the pinned points draw the others along."""
+        start = self._start(record)
+        if start is None:
+            return record
+        fit = self.model.correct(pixels, start, self._pins(record))
+        corrected = self._merged(record, fit)
+        # A point that the model leaves where a person's copy or move put it is still theirs.
+        still = abs(fit.shape - start).max(axis=1) < 1e-6
+        unmoved = [id for id, same in zip(self.ids, still, strict=True) if same and id in record.points]
+        return corrected.with_points((id, record.points[id]) for id in unmoved)
+
+    def _merged(self, record: Record, fit: Fit) -> Record:
+        fitted = zip(self.ids, fit.shape.tolist(), fit.uncertainty.tolist(), strict=True)
+        points = [
+            (id, Point(round(row, 3), round(column, 3), Origin.MODEL, False, round(doubt, 3)))
+            for id, (row, column), doubt in fitted
+            if id not in record.points or not record.points[id].pinned
+        ]
+        judged = replace(
+            record, score=float(fit.score), verdict=fit.verdict, trained_on=self.model.image_count
+        )
+        return judged.with_points(points)
+
+    def _located(self, record: Record, pinned_only: bool = False) -> dict[int, tuple[float, float]]:
+        shape = record.shape(self.ids, pinned_only).tolist()
+        return {index: (row, column) for index, (row, column) in enumerate(shape) if np.isfinite(row)}
+
+    def _pins(self, record: Record) -> dict[int, tuple[float, float]]:
+        return self._located(record, pinned_only=True)
+
+    def _start(self, record: Record) -> Array | None:
+        """The record's shape, with the mean shape's points standing in for those that it lacks."""
+        shape, mean = record.shape(self.ids), self.model.mean_shape
+        if len(self._located(record)) < 2:
+            return None
+        guesses = [fit_similarity(mean, shape, mirrored)(mean) for mirrored in (False, True)]
+        straight, flipped = (np.nansum((guess - shape) ** 2) for guess in guesses)
+        return np.where(np.isnan(shape), guesses[int(flipped < straight / 2 - 1e-9)], shape)

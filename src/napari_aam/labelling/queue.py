@@ -1,0 +1,122 @@
+"""The order in which objects are offered."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from PIL import Image
+
+from napari_aam.core.progress import track
+from napari_aam.images.reading import read_image
+from napari_aam.labelling.pictures import thumbnail
+from napari_aam.project.records import FINISHED, Key, Status
+from napari_aam.project.store import Project
+
+ORDERS = ("suggested", "name", "worst first", "best first", "status")
+VARIED_COUNT = 10
+_MOST_COMPARED = 120
+
+
+class Queue:
+    """The objects that pass a filter, in an order that holds still until `arrange` is called again.
+
+    `only` is one status to show, and `below` a score that those shown are under.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.order: str = project.setting("order", ORDERS[0])
+        self.only: Status | None = None
+        self.below: float | None = None
+        self.arrange()
+
+    def arrange(self) -> None:
+        if self.order not in ORDERS:
+            raise ValueError(f"There is no order named {self.order!r}. Choose from {', '.join(ORDERS)}.")
+        summary = self._project.summary
+        self._source = keys = self._project.keys
+        if self.only is not None:
+            keys = [key for key in keys if summary(key).status is self.only]
+        if self.below is not None:
+            keys = [key for key in keys if (score := summary(key).score) is not None and score < self.below]
+        if self.order == "suggested":
+            ranks = {tuple(image): rank for rank, image in enumerate(self._project.setting("varied", []))}
+            keys = sorted(keys, key=lambda key: ranks.get(key.image, len(ranks)))
+        elif self.order == "status":
+            keys = sorted(keys, key=lambda key: list(Status).index(summary(key).status))
+        elif self.order != "name":
+            sign = 1 if self.order == "worst first" else -1
+
+            def rank(key: Key) -> tuple:
+                status, score, _ = summary(key)
+                return status in (Status.CONFIRMED, Status.SKIPPED), score is None, sign * (score or 0)
+
+            keys = sorted(keys, key=rank)
+        self.keys = keys
+        self._rows = {key: row for row, key in enumerate(keys)}
+
+    def follow(self) -> bool:
+        """Arrange again if objects have come or gone, and say whether they have."""
+        changed = self._source is not self._project.keys and self._source != self._project.keys
+        if changed:
+            self.arrange()
+        self._source = self._project.keys
+        return changed
+
+    def row(self, key: Key) -> int | None:
+        return self._rows.get(key)
+
+    def beside(self, key: Key, step: int) -> Key | None:
+        row = self._rows[key] + step if key in self._rows else 0
+        return self.keys[row] if 0 <= row < len(self.keys) else None
+
+    def after(self, key: Key) -> Key | None:
+        """The next object that needs work, going round. Under a filter it is simply the next."""
+        if self.only is not None or self.below is not None:
+            return self.beside(key, 1)
+        start, ids = self._rows.get(key, -1), frozenset(self._project.slots.ids)
+        others = (self.keys[(start + step) % len(self.keys)] for step in range(1, len(self.keys) + 1))
+        return next((other for other in others if other != key and self._is_open(other, ids)), None)
+
+    def counts(self) -> tuple[Counter[Status], int]:
+        """How many objects have each status, and how many need work."""
+        keys, ids = self._project.keys, frozenset(self._project.slots.ids)
+        statuses = Counter(self._project.summary(key).status for key in keys)
+        return statuses, sum(self._is_open(key, ids) for key in keys)
+
+    def _is_open(self, key: Key, ids: frozenset[int]) -> bool:
+        status, _, settled = self._project.summary(key)
+        return status is not Status.SKIPPED and not (status in FINISHED and ids <= settled)
+
+
+def varied_images(project: Project, first: Key) -> list[tuple[str, int]]:
+    """A few images, from `first` on, that between them resemble as much of the set as they can.
+
+    Each is the one that brings the others nearest to some chosen image. Taking the most unlike
+    instead would offer the broken and the blank ones first.
+    """
+    keys = [key for key in project.keys if key.object == 0]
+    sample = dict.fromkeys([first._replace(object=0), *keys[:: -(-len(keys) // _MOST_COMPARED)]])
+    looks = {}
+    for key in track(sample, "Comparing images"):
+        with suppress(ValueError, OSError):
+            small = Image.fromarray(thumbnail(read_image(project.source(key)), 64).pixels)
+            grey = np.asarray(small.convert("L").resize((16, 16)), float).ravel()
+            looks[key.image] = (grey - grey.mean()) / (grey.std() or 1)
+    images = list(looks)
+    return [images[index] for index in _representatives(list(looks.values()))]
+
+
+def _representatives(looks: Sequence[np.ndarray]) -> list[int]:
+    if not looks:
+        return []
+    vectors = np.array(looks)
+    lengths = (vectors**2).sum(axis=1)
+    distances = lengths[:, None] + lengths - 2 * vectors @ vectors.T
+    chosen = [0]
+    while len(chosen) < min(VARIED_COUNT, len(vectors)):
+        remaining = np.minimum(distances, distances[chosen].min(axis=0)).sum(axis=1)
+        remaining[chosen] = np.inf
+        chosen.append(int(remaining.argmin()))
+    return chosen

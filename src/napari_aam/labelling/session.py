@@ -1,0 +1,271 @@
+"""The labelling loop: everything that a person does to the current object."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_aam.core.arrays import Array
+from napari_aam.labelling import edits
+from napari_aam.labelling.browser import Browser
+from napari_aam.labelling.learning import keep
+from napari_aam.labelling.proposer import Proposer
+from napari_aam.model.procrustes import Similarity
+from napari_aam.project.records import Key, Record, Status
+from napari_aam.project.slots import Slots
+from napari_aam.project.store import Reverted
+
+if TYPE_CHECKING:
+    from napari_aam.aam.trained import Model
+
+
+class Session(Browser):
+    """Each edit is on disk when its method returns, and can be undone.
+
+    Landmarks are given by their index in the scheme; left out, it is the selected one. Positions are
+    (row, column). An edit that cannot be made raises ValueError or OSError, and changes nothing.
+    """
+
+    def click(self, position: ArrayLike) -> None:
+        """Place the landmark whose turn it is. On the first image, that defines a new one."""
+        if self.selected is not None and np.isnan(self.shape[self.selected, 0]):
+            self.place(self.selected, position)
+        elif self.unplaced:
+            self.place(self.unplaced[0], position)
+        elif self.slots.growing:
+            slots = self.slots.added()
+            self._require_pixels()
+            record = edits.placed(self.record, {slots.ids[-1]: position})
+            self.selected = len(slots) - 1
+            self._edit(f"add landmark {slots.names[-1]}", record, slots)
+        else:
+            raise ValueError("Every landmark is placed. Drag a point to move it.")
+
+    def place(self, index: int, position: ArrayLike) -> None:
+        """Pin a landmark, and let the model adjust the points that are not pinned."""
+        self.place_many({index: position})
+
+    def place_many(self, positions: Mapping[int, ArrayLike | None]) -> None:
+        """Pin landmarks, or mark them missing where the position is None."""
+        self._require_pixels()
+        by_id = {self.slots.ids[self._index(index)]: at for index, at in positions.items()}
+        record, last = edits.placed(self.record, by_id), list(positions)[-1]
+        name = self.slots.names[last] if len(positions) == 1 else f"{len(positions)} points"
+        removing = all(at is None for at in positions.values())
+        advancing = np.isnan(self.shape[last, 0])
+        self._edit(f"mark {name} missing" if removing else f"place {name}", record)
+        waiting = sorted(self.unplaced, key=lambda index: index < last)
+        self.select(next(iter(waiting), None if removing else last) if advancing or removing else last)
+        proposer, pixels = self.proposer, self.pixels
+        if proposer is None or pixels is None or removing or "fit" in self.tasks:
+            return
+        record = self.record
+        loose = any(not point.pinned for point in record.points.values())
+        if loose and record.status is not Status.CONFIRMED:
+            self._fit(None, lambda: proposer.correct(pixels, record))
+
+    def nudge(self, offset: ArrayLike, index: int | None = None) -> None:
+        index = self._index(index)
+        if np.isnan(self.shape[index, 0]):
+            raise ValueError(f"Landmark {self.slots.names[index]} has no point yet. Click to place it.")
+        self.place(index, self.shape[index] + np.asarray(offset))
+
+    def mark_missing(self, index: int | None = None) -> None:
+        self.place_many({self._index(index): None})
+
+    def unpin(self, index: int | None = None) -> None:
+        index = self._index(index)
+        self._edit(f"unpin {self.slots.names[index]}", edits.unpinned(self.record, [self.slots.ids[index]]))
+
+    def transform(self, move: Callable[[Array], Array]) -> None:
+        """Put the whole shape at `move(shape)`."""
+        self._require_pixels()
+        self._edit("move the shape", edits.transformed(self.record, self.slots, move))
+
+    def adjust(self, shift: ArrayLike = (0, 0), degrees: float = 0, scale: float = 1) -> None:
+        """Move the whole shape, and turn it anticlockwise and scale it about its centre."""
+        factor = cmath.rect(scale, math.radians(degrees))
+        self.transform(lambda shape: about_centre(shape, factor) + np.asarray(shift))
+
+    def mirror(self) -> None:
+        """Flip the shape from left to right. Twins change places, so that left stays left."""
+        self._require_pixels()
+        record = edits.transformed(self.record, self.slots, lambda s: about_centre(s, 1, True), swap=True)
+        self._edit("mirror the shape", record)
+
+    def copy_previous(self) -> None:
+        """Start from the points of the image that was shown before this one."""
+        self._require_pixels()
+        previous = self.previous or self.queue.beside(self.key, -1)
+        if (
+            not previous
+            or previous not in self.project
+            or not (source := self.project.record(previous)).points
+        ):
+            raise ValueError("The previous image has no points to copy.")
+        self._edit(f"copy from {previous}", edits.copied(self.record, source))
+
+    def respace(self) -> None:
+        """Space evenly the points of the selected landmark's curves, or of all curves."""
+        curves = self.slots.scheme.curves
+        if not curves:
+            raise ValueError("There are no curves yet. Select a run of landmarks and make them a curve.")
+        record = self.record
+        for curve in [curve for curve in curves if self.selected in curve] or curves:
+            record = edits.respaced(record, self.slots, curve)
+        self._edit("respace", record)
+
+    def propose(self, box: ArrayLike | None = None) -> None:
+        """Fit again around the pinned points: from where the shape is, or within two corners of a `box`."""
+        pixels, proposer, record, robust = self._require_pixels(), self.proposer, self.record, self.robust
+        if proposer is None:
+            waiting = self.learner.busy
+            raise ValueError(
+                "The model is still learning." if waiting else "Label and accept one image first."
+            )
+        if all(id in record.points and record.points[id].pinned for id in self.slots.ids):
+            raise ValueError(
+                "Every point is pinned, so the model may move none. Unpin some, or clear the image."
+            )
+        corners = None if box is None else np.sort(np.asarray(box, float), axis=0)
+        if corners is None and self.key.object and np.isnan(self.shape).all():
+            raise ValueError("Draw a box around this object, or click one of its landmarks.")
+        fresh = (
+            corners is None and record.status in (Status.UNLABELLED, Status.PROPOSED) and not self.key.object
+        )
+        basis = replace(record, status=Status.PROPOSED) if fresh else edits.touched(record)
+        self._fit("propose", lambda: proposer.refit(pixels, basis, robust, corners))
+
+    def clear(self) -> None:
+        """Take away every point of this object, and start again."""
+        self.selected = None
+        self._edit("clear the points", edits.cleared(self.record))
+
+    def accept(self) -> None:
+        """Confirm the points as they are shown, and go to the next object that needs work."""
+        self._require_pixels()
+        record = edits.confirmed(self.record, self.slots)
+        self._finish(f"accept {self.key}", record, replace(self.slots, growing=False))
+
+    def skip(self) -> None:
+        """Set this object aside, with whatever points it has, and go on."""
+        self._finish(f"skip {self.key}", replace(self.record, status=Status.SKIPPED), self.slots)
+
+    def add_object(self) -> None:
+        key = self.key._replace(object=self.project.objects(self.key)[-1].object + 1)
+        self._commit("add an object", {key: Record(scale=self.record.scale, unit=self.record.unit)})
+        self.go(key)
+
+    def remove_object(self) -> None:
+        """Remove this object. An image always has a first one, so the last takes its place."""
+        first, *others = self.project.objects(self.key)
+        if not others:
+            raise ValueError("This is the only object in the image. Clear its points, or skip it.")
+        if self.key == first:
+            self._commit("remove an object", {first: self.project.record(others[-1]), others[-1]: None})
+        else:
+            self._commit("remove an object", {self.key: None})
+        self.go(first)
+
+    def next_object(self) -> None:
+        objects = self.project.objects(self.key)
+        self.go(objects[(objects.index(self.key) + 1) % len(objects)])
+
+    def edit_scheme(self, title: str, slots: Slots) -> None:
+        """Change the scheme to one made from `self.slots`. No point of any image is touched."""
+        self._commit(title, {}, slots)
+        self.learner.changes += 1
+        self._reread()
+
+    def use_model(self, model: Model) -> None:
+        """Propose with a model from elsewhere, until this project has confirmed more images than it saw."""
+        slots, ids = self.slots.merged(model.scheme)
+        if slots != self.slots:
+            self.edit_scheme("take the model's landmarks", slots)
+        proposer = Proposer(model, tuple(ids))
+        self.tasks.cancel("train")
+        self.learner.adopt(proposer)
+        self.tasks.start("keep", lambda: keep(self.project, proposer), lambda _: None)
+
+    def undo(self) -> None:
+        self.tasks.cancel("fit")
+        self.show_reverted(self.project.undo(), "undo")
+
+    def redo(self) -> None:
+        self.tasks.cancel("fit")
+        self.show_reverted(self.project.redo(), "redo")
+
+    def show_reverted(self, reverted: Reverted | None, verb: str) -> None:
+        """Go to where an undo or a redo has taken effect."""
+        if reverted is None:
+            raise ValueError(f"There is nothing to {verb}.")
+        self.learner.changes += 1
+        self.tasks.cancel("ahead")
+        self._ahead = None
+        keys = reverted.keys
+        if len(keys) == 1 and keys[0] != self.key and keys[0] in self.project:
+            self.go(keys[0])
+        else:
+            self.selected = None if self.selected in self.unplaced or self.unplaced else self.selected
+            self.sync()
+            self._offer()
+            self._look_ahead()
+        if len(keys) > 1:
+            self._retrain(now=True)
+        self.said.emit(f"{'Undid' if verb == 'undo' else 'Redid'}: {reverted.title}.")
+
+    def _finish(self, title: str, record: Record, slots: Slots) -> None:
+        with self.project.transaction():
+            self._commit(title, {self.key: record}, slots)
+            if following := self.queue.after(self.key):
+                self._prepare(following)
+        self._enter(following or self.key)
+        if not following:
+            left = self.queue.counts()[1]
+            self.said.emit(f"That was the last in this list; {left} left elsewhere." if left else "All done.")
+
+    def _edit(self, title: str, record: Record, slots: Slots | None = None) -> None:
+        self._commit(title, {self.key: record}, slots)
+        self._reread()
+        self._offer()
+
+    def _commit(self, title: str, records: Mapping[Key, Record | None], slots: Slots | None = None) -> None:
+        with self.project.transaction():
+            stored = self.project.record(self.key)
+            stale = not stored.same_as(self.record) or self.project.slots != self.slots
+            same = all(key == self.key and new and new.same_as(stored) for key, new in records.items())
+            if not stale and not (same and slots in (None, self.slots)):
+                self.project.commit(title, records, slots)
+        self.tasks.cancel("fit")
+        if stale:
+            self.sync()
+            raise ValueError(
+                "Another window has just changed this image. Look at it again, then repeat that."
+            )
+        if not same and Status.CONFIRMED in (stored.status, self.project.summary(self.key).status):
+            self.learner.changes += 1
+
+    def _index(self, index: int | None) -> int:
+        index = self.selected if index is None else index
+        if index is None:
+            raise ValueError("Select a point first: click it, or choose it in the list.")
+        if not 0 <= index < len(self.slots):
+            raise ValueError(f"There is no landmark at index {index}; the scheme has {len(self.slots)}.")
+        return index
+
+    def _require_pixels(self) -> Array:
+        if self.pixels is None:
+            raise ValueError(f"{self.problem} Skip it." if self.problem else "The image is still being read.")
+        return self.pixels
+
+
+def about_centre(shape: Array, factor: complex, mirrored: bool = False) -> Array:
+    """`shape` turned and scaled by a complex `factor` about its centroid."""
+    centre = np.nanmean(shape, axis=0)
+    return Similarity(factor, 0, mirrored)(shape - centre) + centre

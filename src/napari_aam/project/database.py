@@ -1,0 +1,163 @@
+"""The SQLite file: where it lives, its tables, and transactions whose failures make sense."""
+
+import hashlib
+import os
+import shutil
+import sqlite3
+import stat
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from napari_aam.core.files import replacing
+
+FILE_NAME = "napari-aam.sqlite"
+VERSION = 1
+APPLICATION_ID = int.from_bytes(b"nAAM")
+SECONDS_TO_WAIT = 5.0
+
+_TABLES = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE images (
+        id INTEGER PRIMARY KEY, path TEXT NOT NULL, present INTEGER NOT NULL DEFAULT 1,
+        frames INTEGER NOT NULL DEFAULT 1, size INTEGER, modified INTEGER, digest TEXT)""",
+    """CREATE TABLE objects (
+        labeller TEXT NOT NULL, image INTEGER NOT NULL, frame INTEGER NOT NULL, object INTEGER NOT NULL,
+        status TEXT NOT NULL, score REAL, settled TEXT NOT NULL, record TEXT NOT NULL,
+        PRIMARY KEY (labeller, image, frame, object))""",
+    """CREATE TABLE steps (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, labeller TEXT NOT NULL, author TEXT NOT NULL,
+        title TEXT NOT NULL, time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+        undone INTEGER NOT NULL DEFAULT 0, slots TEXT)""",
+    """CREATE TABLE changes (
+        step INTEGER NOT NULL REFERENCES steps ON DELETE CASCADE,
+        image INTEGER NOT NULL, frame INTEGER NOT NULL, object INTEGER NOT NULL,
+        status TEXT, score REAL, settled TEXT, record TEXT,
+        PRIMARY KEY (step, image, frame, object))""",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {VERSION}",
+)
+
+
+def locate(folder: Path) -> Path:
+    """The project file of `folder`: inside it, or among the user's data if the folder is read-only."""
+    inside = folder / FILE_NAME
+    tag = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    outside = platformdirs.user_data_path("napari-aam") / f"{folder.name[:40]}-{tag}.sqlite"
+    # Work done while the folder was read-only stays in use once it no longer is.
+    if outside.exists():
+        return outside
+    if _is_writable(folder) and (not inside.exists() or os.access(inside, os.W_OK)):
+        return inside
+    outside.parent.mkdir(parents=True, exist_ok=True)
+    if inside.exists():
+        with inside.open("rb") as original, replacing(outside) as copy:
+            shutil.copyfileobj(original, copy)
+    return outside
+
+
+def _is_writable(folder: Path) -> bool:
+    if os.name == "posix":
+        return bool(folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP)) and os.access(folder, os.W_OK)
+    # On Windows, only trying tells.
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except PermissionError:
+        return False
+    return True
+
+
+class Database:
+    """One connection, which threads take turns at. `on_rollback` is called after a failed transaction."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self.on_rollback: Callable[[], None] = lambda: None
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path, timeout=SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        self.run("PRAGMA foreign_keys = ON")
+        if not self.value("SELECT count(*) FROM sqlite_master"):
+            with self.transaction():
+                # Another window may have got there first.
+                if not self.value("SELECT count(*) FROM sqlite_master"):
+                    for statement in _TABLES:
+                        self.run(statement)
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise ValueError(f"{self.path} is not a napari-aam project. Move it away to start one here.")
+        if (version := self.value("PRAGMA user_version")) > VERSION:
+            raise ValueError(
+                f"{self.path} was saved by a newer napari-aam (format {version}; this one reads up to "
+                f"{VERSION}). Upgrade napari-aam to open it."
+            )
+
+    def run(self, statement: str, *values: Any) -> list[Any]:
+        with self.lock, self._explained():
+            return self._connection.execute(statement, values).fetchall()
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.lock, self._explained():
+            self._connection.executemany(statement, rows)
+
+    def value(self, statement: str, *values: Any) -> Any:
+        """The first value of the first row, or None."""
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All that the outermost such block writes is on disk when it ends, or none of it is."""
+        with self.lock:
+            with self._explained():
+                nested = self._connection.in_transaction
+            if nested:
+                yield
+                return
+            self.run("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.run("COMMIT")
+            except BaseException:
+                if self._connection.in_transaction:
+                    self.run("ROLLBACK")
+                self.on_rollback()
+                raise
+
+    def close(self) -> None:
+        with self.lock:
+            self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.ProgrammingError as error:
+            raise ValueError(f"Cannot use the project {self.path}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            code = error.sqlite_errorcode & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+                raise ValueError(
+                    f"{self.path} is damaged or is not a project ({error}). It has been left as it is; "
+                    "restore it from a backup, or move it away to start afresh."
+                ) from error
+            if code == sqlite3.SQLITE_BUSY:
+                advice = "Another program is using it; try again in a moment."
+            else:
+                advice = "Check that the disk is connected and not full, then try again."
+            raise OSError(
+                f"Not saved: cannot write {self.path} ({error}). {advice} Earlier work is safe."
+            ) from error

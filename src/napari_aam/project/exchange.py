@@ -1,0 +1,176 @@
+"""Labels into and out of a project."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.labels import Labels
+from napari_aam.core.progress import track
+from napari_aam.model.procrustes import fit_similarity
+from napari_aam.project.records import FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
+from napari_aam.project.scan import some
+from napari_aam.project.slots import Slots
+from napari_aam.project.store import Project
+
+_DETAILS = {"id": "specimen", "group": "group", "scale": "scale", "unit": "unit"}
+
+
+def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labels:
+    """The objects that have points and one of `statuses`.
+
+    Two columns name, for each object, the landmarks that the model placed ("model_points") and those
+    of them that no person has looked at ("unchecked_points").
+    """
+    slots = project.slots
+    chosen = [key for key in project.keys if project.summary(key).status in statuses]
+    records = {key: project.record(key) for key in track(chosen, "Reading labels")}
+    records = {
+        key: record for key, record in records.items() if not record.points.keys().isdisjoint(slots.ids)
+    }
+    shapes = np.array([record.shape(slots.ids) for record in records.values()])
+    shapes = shapes.reshape(len(records), len(slots), 2)
+
+    def by_model(record: Record, unchecked: bool) -> str | None:
+        points = zip(slots.names, map(record.points.get, slots.ids), strict=True)
+        names = [n for n, p in points if p and p.origin is Origin.MODEL and not (unchecked and p.pinned)]
+        return "all" if len(names) == len(slots) else "; ".join(names) or None
+
+    columns: dict[str, Sequence[Any]] = {
+        column: [getattr(record, field) for record in records.values()] for column, field in _DETAILS.items()
+    }
+    columns |= {
+        "status": [record.status.value for record in records.values()],
+        "mirrored": mirrored(shapes).tolist(),
+        "score": [record.score for record in records.values()],
+        "model_points": [by_model(record, unchecked=False) for record in records.values()],
+        "unchecked_points": [by_model(record, unchecked=True) for record in records.values()],
+    }
+    return Labels([project.source(key) for key in records], shapes, slots.scheme, columns)
+
+
+def training_set(project: Project) -> tuple[Slots, list[Key], Array]:
+    """The scheme, the confirmed objects, and their shapes with just the points that a person has seen."""
+    slots = project.slots
+    ids = slots.ids
+    keys = [key for key in project.keys if project.summary(key).status is Status.CONFIRMED]
+    shapes = np.array([project.record(key).shape(ids, pinned_only=True) for key in keys])
+    shapes = shapes.reshape(len(keys), len(ids), 2)
+    usable = np.isfinite(shapes[..., 0]).sum(axis=1) >= 2
+    return slots, [key for key, kept in zip(keys, usable, strict=True) if kept], shapes[usable]
+
+
+def training_labels(project: Project) -> Labels:
+    """`training_set` as labels."""
+    slots, keys, shapes = training_set(project)
+    return Labels([project.source(key) for key in keys], shapes, slots.scheme)
+
+
+def mirrored(shapes: Array) -> Array:
+    """Whether each of `shapes` (objects, landmarks, 2) is plainly a mirror image of the majority."""
+    flags = np.zeros(len(shapes), bool)
+    if not len(shapes):
+        return flags
+    reference = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
+    for index, shape in enumerate(shapes):
+        if np.isfinite(shape + reference).all(axis=1).sum() >= 3:
+            straight, flipped = (
+                np.nansum((fit_similarity(shape, reference, flip)(shape) - reference) ** 2)
+                for flip in (False, True)
+            )
+            flags[index] = flipped < straight / 2 - 1e-9
+    return ~flags if flags.mean() > 0.5 else flags
+
+
+def clashes(project: Project, labels: Labels) -> list[Key]:
+    """The objects in `labels` on which a person has already worked."""
+    keys = _keys(project, labels)
+    return [key for key in keys if key and project.summary(key).status not in UNTOUCHED]
+
+
+def import_labels(project: Project, labels: Labels, overwrite: bool = False) -> list[str]:
+    """Store `labels` as one step that can be undone, and say what became of them.
+
+    They count as confirmed unless a "status" column says otherwise. The objects that `clashes`
+    lists are left as they are, unless `overwrite`.
+    """
+    keys = _keys(project, labels)
+    strangers = [Path(image).name for image, key in zip(labels.images, keys, strict=True) if not key]
+    if not any(keys):
+        raise ValueError(f"None of these labels is for an image in {project.folder}: {some(strangers)}.")
+    with project.transaction():
+        kept = [] if overwrite else clashes(project, labels)
+        slots, ids = project.slots.merged(labels.scheme)
+        added = slots.names[len(project.slots) :] if len(project.slots) else ()
+        spared = set(kept)
+        records = {
+            key: _imported(project.record(key), labels, row, ids)
+            for row, key in enumerate(track(keys, "Importing"))
+            if key and key not in spared
+        }
+        project.commit("import", records, slots)
+    news: dict[str, Sequence] = {
+        "Kept as they were": kept,
+        "Not in the folder": strangers,
+        "New landmarks": added,
+    }
+    notes = [f"{what}: {some(items)}." for what, items in news.items() if items]
+    return [f"Imported {len(records)} of {len(labels)}.", *notes]
+
+
+def _keys(project: Project, labels: Labels) -> list[Key | None]:
+    seen: Counter[Key] = Counter()
+    folders: dict[Path, Path] = {}
+    keys: list[Key | None] = []
+    frames = labels.column("frame")
+    for image, frame in zip(map(Path, labels.images), frames, strict=True):
+        # The folder may be reached through a link; an image that is itself a link keeps its own name.
+        if image.parent not in folders:
+            folders[image.parent] = Path(os.path.realpath(image.parent))
+        path = folders[image.parent] / image.name
+        inside = path.is_relative_to(project.folder)
+        first = Key(path.relative_to(project.folder).as_posix(), int(frame or 0)) if inside else None
+        if first and first in project:
+            keys.append(first._replace(object=seen[first]))
+            seen[first] += 1
+        else:
+            keys.append(None)
+    return keys
+
+
+def _imported(old: Record, labels: Labels, row: int, ids: Sequence[int]) -> Record:
+    known = {name: column[row] for name, column in labels.columns.items() if column[row] not in (None, "")}
+    stated = str(known.get("status", "")).strip().lower()
+    status = Status(stated) if stated in set(Status) else Status.CONFIRMED
+    shape = labels.shapes[row]
+    if not np.isfinite(shape).any() and status in FINISHED:
+        status = Status.UNLABELLED
+
+    def listed(column: str) -> Collection[str]:
+        return labels.names if known.get(column) == "all" else str(known.get(column, "")).split("; ")
+
+    unchecked = labels.names if status in (Status.PROPOSED, Status.ACCEPTED) else listed("unchecked_points")
+    modelled = {*listed("model_points"), *unchecked}
+    points = []
+    for id, name, (r, c) in zip(ids, labels.names, shape.tolist(), strict=True):
+        if math.isfinite(r + c):
+            origin = Origin.MODEL if name in modelled else Origin.IMPORT
+            points.append((id, Point(r, c, origin, pinned=name not in unchecked)))
+        elif status in FINISHED:
+            points.append((id, Point(math.nan, math.nan, Origin.IMPORT)))
+    details: dict[str, Any] = {
+        field: (float if field == "scale" else str)(known[column])
+        for column, field in _DETAILS.items()
+        if column in known
+    }
+    score = float(known["score"]) if "score" in known else None
+    # Whatever model made these was chosen by a person, so ours does not replace its proposals unasked.
+    return replace(
+        old.with_points(points), status=status, score=score, verdict="", trained_on=10**9, **details
+    )

@@ -1,0 +1,103 @@
+"""Undo and redo that outlast the program.
+
+A step holds the other state of all that it changed: the old one while it is done, the new one
+while it is undone. Undo and redo are then the same exchange of rows.
+"""
+
+import uuid
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from napari_aam.project.database import Database
+
+MOST_STEPS = 5000
+
+Place = tuple[int, int, int]  # Image id, frame, object.
+
+_STATE = "status, score, settled, record"
+_SAME_OBJECT = "o.labeller = ? AND o.image = c.image AND o.frame = c.frame AND o.object = c.object"
+
+
+class Step(NamedTuple):
+    id: int
+    title: str
+    slots: str | None
+
+
+class History:
+    """The steps of one labeller that this window made, or that were made before it opened."""
+
+    def __init__(self, database: Database, labeller: str) -> None:
+        self._database, self._labeller = database, labeller
+        self._author = uuid.uuid4().hex[:12]
+        inherited = int(database.value("SELECT max(id) FROM steps") or 0)
+        self._mine = f"labeller = ? AND (author = '{self._author}' OR id <= {inherited})"
+
+    def add(self, title: str, places: Iterable[Place], slots: str | None, extend: int | None = None) -> int:
+        """Start a step, before `places` and the scheme (if `slots`, its present state) are written.
+
+        The step numbered `extend` is added to instead, if nothing has happened since.
+        """
+        run = self._database.run
+        step = self._database.value("SELECT id FROM steps WHERE NOT undone ORDER BY id DESC LIMIT 1")
+        run(f"DELETE FROM steps WHERE undone AND {self._mine}", self._labeller)
+        if step is None or step != extend:
+            run(
+                "INSERT INTO steps (labeller, author, title, slots) VALUES (?, ?, ?, ?)",
+                *(self._labeller, self._author, title, slots),
+            )
+            step = self._database.value("SELECT last_insert_rowid()")
+            run("DELETE FROM steps WHERE id <= ?", step - MOST_STEPS)
+        self._database.run_many(
+            f"INSERT OR IGNORE INTO changes SELECT ?, c.*, {_STATE} "
+            f"FROM (SELECT ? image, ? frame, ? object) c LEFT JOIN objects o ON {_SAME_OBJECT}",
+            ((step, *place, self._labeller) for place in places),
+        )
+        return step
+
+    def next(self, undone: bool) -> Step | None:
+        """The step that redo would take if `undone`, and else the one that undo would."""
+        rows = self._database.run(
+            f"SELECT id, title, slots FROM steps WHERE undone = ? AND {self._mine} "
+            f"ORDER BY id {'ASC' if undone else 'DESC'} LIMIT 1",
+            *(undone, self._labeller),
+        )
+        return Step(*rows[0]) if rows else None
+
+    def exchange(self, step: Step, slots: str) -> list[Place]:
+        """Undo or redo `step` in the table of objects. `slots` is the present scheme, for it to keep."""
+        run = self._database.run
+        if self._is_overtaken(step):
+            raise ValueError(f"Cannot undo or redo “{step.title}”: another window has built on it since.")
+        stored = run(f"SELECT image, frame, object, {_STATE} FROM changes WHERE step = ?", step.id)
+        run(
+            f"UPDATE changes AS c SET ({_STATE}) = (SELECT {_STATE} FROM objects o WHERE {_SAME_OBJECT}) "
+            "WHERE step = ?",
+            *(self._labeller, step.id),
+        )
+        write_objects(self._database, self._labeller, stored)
+        run(
+            "UPDATE steps SET undone = NOT undone, author = ?, slots = ? WHERE id = ?",
+            *(self._author, step.slots and slots, step.id),
+        )
+        return [row[:3] for row in stored]
+
+    def _is_overtaken(self, step: Step) -> bool:
+        return self._database.value(
+            "SELECT EXISTS (SELECT 1 FROM steps s WHERE id > ? AND NOT undone AND ("
+            "(? AND slots IS NOT NULL) OR (labeller = ? AND EXISTS (SELECT 1 FROM changes a "
+            "JOIN changes b USING (image, frame, object) WHERE a.step = s.id AND b.step = ?))))",
+            *(step.id, step.slots is not None, self._labeller, step.id),
+        )
+
+
+def write_objects(database: Database, labeller: str, rows: list[tuple]) -> None:
+    """Store rows of (image, frame, object, status, score, settled, record); no record removes the object."""
+    database.run_many(
+        "DELETE FROM objects WHERE labeller = ? AND image = ? AND frame = ? AND object = ?",
+        [(labeller, *row[:3]) for row in rows if row[-1] is None],
+    )
+    database.run_many(
+        "REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(labeller, *row) for row in rows if row[-1] is not None],
+    )

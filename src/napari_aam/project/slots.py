@@ -1,0 +1,131 @@
+"""A scheme whose landmarks keep their identity as it is edited."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+from napari_aam.core.scheme import Scheme
+
+MOST_LANDMARKS = 5000
+
+
+@dataclass(frozen=True)
+class Slots:
+    """`scheme`, with a lasting id for each landmark.
+
+    Points are stored by id, so no change here touches them. `next_id` only grows: a new landmark
+    never inherits the points of a removed one. While `growing`, a click adds a landmark.
+    """
+
+    scheme: Scheme = Scheme(())  # noqa: RUF009
+    ids: tuple[int, ...] = ()
+    next_id: int = 0
+    growing: bool = True
+
+    def __post_init__(self) -> None:
+        if len(self.ids) != len(self.scheme):
+            raise ValueError(f"There are {len(self.ids)} ids for {len(self.scheme)} landmarks.")
+        if len(self.ids) > MOST_LANDMARKS:
+            raise ValueError(f"A project holds at most {MOST_LANDMARKS} landmarks, not {len(self.ids)}.")
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.scheme.names
+
+    def added(self, name: str | None = None) -> Self:
+        """With one more landmark at the end, numbered if it has no name."""
+        if name is None:
+            name = next(str(n) for n in itertools.count(len(self) + 1) if str(n) not in self.names)
+        scheme = replace(self.scheme, names=(*self.names, _tidy(name)))
+        return replace(self, scheme=scheme, ids=(*self.ids, self.next_id), next_id=self.next_id + 1)
+
+    def renamed(self, index: int, name: str) -> Self:
+        names = list(self.names)
+        names[index] = _tidy(name)
+        return replace(self, scheme=replace(self.scheme, names=tuple(names)))
+
+    def removed(self, index: int) -> Self:
+        return self.selected([other for other in range(len(self)) if other != index])
+
+    def moved(self, index: int, to: int) -> Self:
+        order = list(range(len(self)))
+        order.insert(to, order.pop(index))
+        return self.selected(order)
+
+    def selected(self, order: Sequence[int]) -> Self:
+        """Just the landmarks at these indices, in this order, with the links that remain among them."""
+        new = {old: index for index, old in enumerate(order)}
+
+        def kept(groups: Sequence[Sequence[int]]) -> tuple:
+            remains = (tuple(new[index] for index in group if index in new) for group in groups)
+            return tuple(group for group in remains if len(group) > 1)
+
+        old = self.scheme
+        scheme = Scheme(
+            tuple(old.names[i] for i in order), kept(old.edges), kept(old.pairs), kept(old.curves)
+        )
+        return replace(self, scheme=scheme, ids=tuple(self.ids[index] for index in order))
+
+    def toggled(self, kind: str, indices: Sequence[int]) -> Self:
+        """With "edges", "pairs" or "curves" along `indices`, or without them if they are all there."""
+        if len(set(indices)) < (3 if kind == "curves" else 2) or (kind == "pairs" and len(indices) != 2):
+            wanted = {"edges": "two or more", "pairs": "exactly two", "curves": "three or more"}[kind]
+            raise ValueError(f"Select {wanted} landmarks in the list first.")
+        links = [tuple(indices)] if kind == "curves" else list(itertools.pairwise(indices))
+        members = {frozenset(link) for link in links}
+        present = getattr(self.scheme, kind)
+        others = [group for group in present if frozenset(group) not in members]
+        groups = others if members <= set(map(frozenset, present)) else others + links
+        return replace(self, scheme=replace(self.scheme, **{kind: tuple(groups)}))
+
+    def merged(self, scheme: Scheme) -> tuple[Self, list[int]]:
+        """With the landmarks and links of `scheme` too, and the id that each of its landmarks has here.
+
+        Landmarks match by name, or by position if the counts agree and one side only numbers them.
+        """
+        slots, numbers = self, Scheme.numbered(len(self)).names
+        if len(scheme) == len(self) and set(scheme.names) != set(self.names):
+            if self.names == numbers:
+                slots = replace(self, scheme=replace(self.scheme, names=scheme.names))
+            elif scheme.names == numbers:
+                scheme = replace(scheme, names=self.names)
+        elif len(self) and scheme.names == Scheme.numbered(len(scheme)).names != numbers:
+            raise ValueError(
+                f"These labels have {len(scheme)} landmarks with no names and the project has {len(self)}, "
+                "so there is no telling which is which. Make the counts agree first."
+            )
+        if len(self) and len(scheme) and not set(scheme.names) & set(slots.names):
+            raise ValueError(
+                f"These landmarks ({scheme.names[0]}, ...) share no name with the project's "
+                f"({self.names[0]}, ...). Rename the project's landmarks to match first."
+            )
+        new = [name for name in scheme.names if name not in slots.names]
+        names = (*slots.names, *new)
+        ids = (*self.ids, *range(self.next_id, self.next_id + len(new)))
+        where = [names.index(name) for name in scheme.names]
+        links = {
+            kind: getattr(slots.scheme, kind)
+            or [[where[i] for i in group] for group in getattr(scheme, kind)]
+            for kind in ("edges", "pairs", "curves")
+        }
+        merged = type(self)(Scheme(names, **links), ids, self.next_id + len(new), growing=False)  # type: ignore[arg-type]
+        return merged, [ids[index] for index in where]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        return cls(Scheme(**fields["scheme"]), tuple(fields["ids"]), fields["next_id"], fields["growing"])
+
+
+def _tidy(name: str) -> str:
+    if not name.strip():
+        raise ValueError("A landmark needs a name.")
+    return name.strip()

@@ -1,0 +1,56 @@
+import pytest
+from labelling_kit import label_first
+
+from napari_aam.core.progress import Cancelled, watching
+from napari_aam.labelling import bulk
+from napari_aam.project.exchange import training_labels
+from napari_aam.project.records import Key, Status
+
+
+def statuses(session):
+    return [session.project.summary(key).status for key in session.project.keys]
+
+
+def test_fit_all_review_and_accept_in_bulk(session, monkeypatch):
+    monkeypatch.setattr(bulk, "_SAVED_TOGETHER", 3)
+    label_first(session)
+    session.place(0, (1, 1))
+    before, mine = statuses(session), session.record
+    assert bulk.fit_all(session.project, session.proposer) == (4, [])
+    assert session.project.record(session.key) == mine
+    session.arrange("best first")
+    assert [key.path[0] for key in session.queue.keys] == list("654321")
+    session.arrange("worst first", Status.PROPOSED, below=0.55)
+    assert [key.path[0] for key in session.queue.keys] == list("345")
+    assert bulk.accept_above(session.project, 0.5) == 2
+    assert statuses(session)[3:] == [Status.PROPOSED, Status.ACCEPTED, Status.ACCEPTED]
+    assert (session.queue.counts()[1], len(training_labels(session.project))) == (3, 1)
+    session.undo()
+    session.undo()
+    assert statuses(session) == before
+
+
+def test_cancelling_fit_all_keeps_what_is_finished(session):
+    def stop_after_two(task, done, total):
+        if done == 2:
+            raise Cancelled
+
+    label_first(session)
+    with watching(stop_after_two), pytest.raises(Cancelled):
+        bulk.fit_all(session.project, session.proposer)
+    assert statuses(session).count(Status.PROPOSED) == 2
+
+
+def test_scale_and_details_outlast_the_points(session):
+    label_first(session)
+    project = session.project
+    assert bulk.set_scale(project, project.keys[:3], [(0, 0), (30, 40)], 10, "mm") == 0.2
+    bulk.describe(project, [session.key], specimen=" 17 ", group="north")
+    session.sync()
+    session.clear()
+    session.accept()
+    record = project.record(Key("2.png"))
+    assert (record.scale, record.unit, record.specimen, record.group) == (0.2, "mm", "17", "north")
+    assert (session.record.scale, project.record(Key("4.png")).scale) == (0.2, None)
+    with pytest.raises(ValueError, match="same place"):
+        bulk.set_scale(project, project.keys, [(1, 1), (1, 1)], 10, "mm")

@@ -1,0 +1,60 @@
+import shutil
+
+import numpy as np
+import pytest
+from labelling_kit import TRIANGLE
+
+from napari_aam.core.labels import Labels
+from napari_aam.core.scheme import Scheme
+from napari_aam.project.exchange import import_labels, mirrored, to_labels, training_labels
+from napari_aam.project.records import Key, Origin, Point, Record, Status
+from napari_aam.project.store import Project
+
+
+def labels_of(folder, names, **columns):
+    shapes = np.array([TRIANGLE + row for row in range(len(names))])
+    return Labels([folder / name for name in names], shapes, Scheme(("a", "b", "c")), columns)
+
+
+def test_an_import_spares_confirmed_work_unless_told_and_can_be_undone(project, folder):
+    mine = Record({0: Point(1, 1)}, Status.CONFIRMED)
+    project.commit("edit", {Key("1.png"): mine})
+    labels = labels_of(folder, ["1.png", "2.png", "2.png", "nowhere.png"])
+    notes = import_labels(project, labels)
+    assert notes == ["Imported 2 of 4.", "Kept as they were: 1.png.", "Not in the folder: nowhere.png."]
+    assert project.record(Key("1.png")) == mine
+    assert project.record(Key("2.png", 0, 1)).points[0] == Point(12, 12, Origin.IMPORT)
+    import_labels(project, labels, overwrite=True)
+    assert project.record(Key("1.png")).points[0].row == 10
+    project.undo()
+    assert project.record(Key("1.png")) == mine
+
+
+def test_proposals_stay_proposals_through_export_and_import(project, folder, tmp_path):
+    columns = {"status": [None, "proposed", "accepted"], "id": ["x", None, None], "scale": [0.5, None, None]}
+    labels = labels_of(folder, ["1.png", "2.png", "3.png"], model_points=["b", None, None], **columns)
+    labels.shapes[0, 2] = np.nan
+    import_labels(project, labels)
+    assert [image.name for image in training_labels(project).images] == ["1.png"]
+    assert len(to_labels(project)) == 2
+    out = to_labels(project, set(Status))
+    assert out.columns["model_points"] == ["b", "all", "all"]
+    assert out.columns["unchecked_points"] == [None, "all", "all"]
+
+    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.sqlite"))
+    with Project(copy) as other:
+        import_labels(other, Labels([copy / i.name for i in out.images], out.shapes, out.scheme, out.columns))
+        again = to_labels(other, set(Status))
+    np.testing.assert_array_equal(again.shapes, labels.shapes)
+    assert again.columns == out.columns
+
+
+def test_labels_for_another_folder_are_refused(project, tmp_path):
+    with pytest.raises(ValueError, match="None of these labels"):
+        import_labels(project, labels_of(tmp_path, ["1.png"]))
+
+
+def test_the_minority_is_mirrored_but_a_line_never_is():
+    left, line = TRIANGLE * [1, -1], np.array([[0.0, 0], [1, 1], [3, 3]])
+    assert mirrored(np.array([left, TRIANGLE, TRIANGLE[:, ::-1] * [1, -1]])).tolist() == [True, False, False]
+    assert not mirrored(np.array([line, line * [1, -1]])).any()

@@ -1,0 +1,39 @@
+import pytest
+
+from napari_aam.core.scheme import Scheme
+from napari_aam.project.slots import Slots
+
+SCHEME = Scheme(tuple("abcd"), edges=((0, 1), (2, 3)), pairs=((0, 3),), curves=((0, 1, 2, 3),))
+SLOTS = Slots().merged(SCHEME)[0]
+
+
+def test_links_follow_their_landmarks():
+    slots = SLOTS.moved(3, 0).removed(2).added()
+    assert slots.scheme == Scheme(("d", "a", "c", "4"), ((2, 0),), ((1, 0),), ((1, 2, 0),))
+    assert slots.ids == (3, 0, 2, 4)
+
+
+def test_links_toggle():
+    joined = SLOTS.toggled("edges", [1, 0, 2])
+    assert joined.scheme.edges == ((2, 3), (1, 0), (0, 2))
+    assert joined.toggled("edges", [2, 0]).scheme.edges == ((2, 3), (1, 0))
+    with pytest.raises(ValueError, match="exactly two"):
+        SLOTS.toggled("pairs", [0, 1, 2])
+
+
+def test_merging_matches_names_or_else_numbers():
+    assert SLOTS.merged(Scheme(("c", "z", "a")))[1] == [2, 4, 0]
+    assert SLOTS.merged(Scheme.numbered(4)) == (SLOTS, [0, 1, 2, 3])
+    assert Slots().added().added().merged(Scheme(("x", "y")))[0].names == ("x", "y")
+
+
+@pytest.mark.parametrize("scheme", [Scheme.numbered(3), Scheme(tuple("wxyz"))])
+def test_merging_never_guesses(scheme):
+    with pytest.raises(ValueError, match="first"):
+        SLOTS.merged(scheme)
+
+
+@pytest.mark.parametrize("name", ["b", " "])
+def test_a_name_must_be_new_and_not_blank(name):
+    with pytest.raises(ValueError, match="name"):
+        SLOTS.renamed(0, name)
