@@ -13,3 +13,6 @@ from .aam.result import Fit as Fit
 from .aam.storage import load_model as load_model
 from .aam.trained import Model as Model
 from .aam.training import train as train
+from .robust.methods import FastRobustPCA as FastRobustPCA
+from .robust.methods import PlainPCA as PlainPCA
+from .robust.methods import RobustPCA as RobustPCA

@@ -1,0 +1,1 @@
+"""Reconstruction of partly hidden images from a subspace (Storer et al. 2010)."""
