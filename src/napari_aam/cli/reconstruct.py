@@ -1,0 +1,128 @@
+"""napari-aam reconstruct TRAINING IMAGES... -o FOLDER"""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from napari_aam.cli.console import showing_progress, warn
+from napari_aam.robust.settings import FAST_ROBUST, METHODS, SUFFIX
+
+if TYPE_CHECKING:
+    from napari_aam.robust.result import Reconstruction
+
+
+def command(
+    training: Annotated[
+        Path,
+        typer.Argument(help=f"A folder or stack of aligned, undisturbed images, or a saved {SUFFIX} file."),
+    ],
+    images: Annotated[list[Path] | None, typer.Argument(help="Images, stacks or folders.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The folder for the results.")] = None,
+    method: Annotated[str, typer.Option(help=", ".join(METHODS))] = "fr-pca",
+    settings: Annotated[str | None, typer.Option(help=f"For training: {', '.join(FAST_ROBUST)}")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="For training: chooses the random pixels.")] = None,
+    save: Annotated[Path | None, typer.Option(help=f"Keep the trained subspace ({SUFFIX}).")] = None,
+) -> None:
+    """Reconstruct partly hidden images from undisturbed ones.
+
+    Writes NAME_reconstruction, NAME_repaired (only the occlusion replaced) and NAME_mask for each image.
+    """
+    from napari_aam.core.progress import track, watching
+    from napari_aam.robust.methods import FastRobustPCA
+
+    if method not in METHODS:
+        raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+    if not (images or save):
+        raise ValueError("Give images to reconstruct, or --save to keep the subspace.")
+    if images and output is None:
+        raise ValueError("Give a folder for the results with --output.")
+    if save and save.suffix.lower() != SUFFIX:
+        raise ValueError(f"The name after --save must end in {SUFFIX}.")
+    sources = list(dict.fromkeys(source for path in images or () for source in _images_in(path, output)))
+    failures = 0
+    with showing_progress():
+        if training.suffix.lower() != SUFFIX:
+            cleaner = FastRobustPCA.train(_images_in(training, output), settings or "default", seed=seed or 0)
+        elif settings is None and seed is None:
+            cleaner = FastRobustPCA.load(training)
+        else:
+            raise ValueError(f"{training} is already trained, so --settings and --seed cannot change it.")
+        if save:
+            cleaner.save(save)
+            typer.echo(f"Saved {save}: {cleaner.modes} modes")
+        if output is None:
+            return
+        output.mkdir(parents=True, exist_ok=True)
+        chosen = cleaner.baseline(method)
+        for source, stem in track(list(zip(sources, _stems(sources), strict=True)), "Reconstructing"):
+            try:
+                with watching(None):
+                    result = chosen.reconstruct(source)
+            except (OSError, ValueError) as error:
+                warn(error)
+                failures += 1
+                continue
+            _write(result, output, stem)
+            typer.echo(f"{source}: {result.mask.mean():.0%} masked")
+            if result.doubt:
+                warn(f"The result for {source} is unreliable. {result.doubt}")
+    if failures:
+        raise ValueError(f"{failures} of {len(sources)} images could not be reconstructed.")
+
+
+def _images_in(path: Path, output: Path | None) -> list[Any]:
+    """The frames of a file, or a folder's images without the results of an earlier run."""
+    from napari_aam.images.listing import list_images
+    from napari_aam.images.reading import frames_of
+
+    def is_result(file: Path) -> bool:
+        named = file.stem.endswith(("_reconstruction", "_repaired", "_mask"))
+        return named and output is not None and file.parent.resolve() == output.resolve()
+
+    if not path.is_dir():
+        return frames_of(path)
+    if not (files := [file for file in list_images(path) if not is_result(file)]):
+        raise ValueError(f"There are no images in {path}.")
+    sources: list[Any] = []
+    for file in files:
+        try:
+            sources += frames_of(file)
+        except (OSError, ValueError):
+            sources.append(file)  # Its error is told in its turn, and does not stop the others.
+    return sources
+
+
+def _stems(sources: list[Any]) -> list[str]:
+    """A name for each image's results, numbered where two would be the same."""
+    stems = [Path(source).stem for source in sources]
+    counts, taken = Counter(stem.casefold() for stem in stems), {stem.casefold() for stem in stems}
+    for place, (source, stem) in enumerate(zip(sources, stems, strict=True)):
+        if counts[stem.casefold()] > 1:
+            frame = getattr(source, "frame", None)
+            name = f"{stem}_{Path(source).absolute().parent.name if frame is None else f'{frame:04}'}"
+            while name.casefold() in taken:
+                name += f"_{place + 1}"
+            taken.add(name.casefold())
+            stems[place] = name
+    return stems
+
+
+def _write(result: "Reconstruction", folder: Path, stem: str) -> None:
+    import imageio.v3 as iio
+    import numpy as np
+
+    from napari_aam.core.files import replacing
+    from napari_aam.robust.result import in_type_of
+
+    pictures = {
+        "reconstruction": in_type_of(result.image, result.original),
+        "repaired": result.repaired,
+        "mask": result.mask * np.uint8(255),
+    }
+    for kind, pixels in pictures.items():
+        suffix = ".png" if pixels.dtype == np.uint8 else ".tif"
+        encoded = iio.imwrite("<bytes>", pixels, extension=suffix)
+        with replacing(folder / f"{stem}_{kind}{suffix}") as stream:
+            stream.write(encoded)

@@ -1,0 +1,76 @@
+"""An occlusion to try the methods on, drawn in a layer of its own so that the image is never changed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.planes import Plane
+from napari_aam.gui.results import ResultLayers
+
+FILLS = ("white", "black", "noise")
+_NAME = "painted occlusion"
+
+
+class Occluder:
+    """`changed` is called after each stroke. The drawing follows to any other image of the same size."""
+
+    def __init__(self, viewer: ViewerModel, changed: Callable[[Any], None]) -> None:
+        self._viewer, self._changed = viewer, changed
+        self._layers = ResultLayers(viewer)
+        self._rng = np.random.default_rng(0)
+
+    @property
+    def layer(self) -> Labels | None:
+        return self._layers.get(_NAME)
+
+    def mask_on(self, plane: Plane) -> Array:
+        """What is drawn, (rows, columns), after moving the drawing onto `plane`."""
+        size = _size(plane)
+        if self.layer is None or self.layer.data.shape[-2:] != size:
+            self.clear()
+            return np.zeros(size, bool)
+        mask = np.asarray(self.layer.data).reshape(size) > 0
+        if not np.array_equal(self.layer.translate, plane.placement()["translate"]):
+            self._draw(plane, mask)
+        return mask
+
+    def start_painting(self, plane: Plane) -> None:
+        mask = self.mask_on(plane)
+        layer = self._draw(plane, mask)
+        self._viewer.layers.selection.active = layer
+        layer.visible, layer.brush_size, layer.mode = True, max(2, min(mask.shape) // 6), "paint"
+
+    def drop(self, plane: Plane, share: float) -> None:
+        """Replace the drawing by a block over `share` of the image, at a random place."""
+        mask = np.zeros(_size(plane), bool)
+        rows, columns = np.round(np.sqrt(share) * np.array(mask.shape)).astype(int)
+        top, left = self._rng.integers(np.subtract(mask.shape, (rows, columns)) + 1)
+        mask[top : top + rows, left : left + columns] = True
+        self._draw(plane, mask)
+
+    def clear(self) -> None:
+        self._layers.remove()
+
+    def _draw(self, plane: Plane, mask: Array) -> Labels:
+        layer = self._layers.mask(_NAME, mask, plane, opacity=0.6, colormap={None: "transparent", 1: "cyan"})
+        layer.contour = max(1, min(mask.shape) // 300)
+        layer.events.paint.connect(self._changed)
+        return layer
+
+
+def _size(plane: Plane) -> tuple[int, ...]:
+    return tuple(int(length) for length in plane.layer.level_shapes[0][-2:])
+
+
+def covered(pixels: Array, mask: Array, fill: str) -> Array:
+    """A copy of an image with the pixels of `mask` at its brightest, its darkest, or anything between."""
+    result = pixels.copy()
+    colours = result[..., :3] if pixels.ndim == 3 else result
+    low, high = (0, 255) if pixels.dtype == np.uint8 else (float(colours.min()), float(colours.max()))
+    noise = np.random.default_rng(0).uniform(low, high, colours[mask].shape)
+    colours[mask] = {"white": high, "black": low, "noise": noise}[fill]
+    return result

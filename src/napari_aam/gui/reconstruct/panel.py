@@ -1,0 +1,255 @@
+"""The Reconstruct dock widget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from magicgui.widgets import CheckBox, ComboBox, RadioButtons, SpinBox
+from napari.components import ViewerModel
+from qtpy.QtCore import QTimer
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.choosers import LayerChoice, ask_file, ask_folder, ask_new_file
+from napari_aam.gui.panel import Panel, form, row
+from napari_aam.gui.planes import Pixels, Plane, plane_count, planes_of
+from napari_aam.gui.reconstruct.display import PICTURES, Display, Outcome
+from napari_aam.gui.reconstruct.occluder import FILLS, Occluder, covered
+from napari_aam.gui.results import is_input
+from napari_aam.gui.status import PlainLabel
+from napari_aam.gui.warming import warm_up
+from napari_aam.images.listing import list_images
+from napari_aam.images.reading import ImageFile
+from napari_aam.robust.settings import FAST_ROBUST, METHODS, SUFFIX
+
+if TYPE_CHECKING:
+    from napari_aam.robust.methods import FastRobustPCA
+
+STACK, PROJECT, FOLDER = "Stack", "Project", "Folder"
+_HINTS = {
+    STACK: "A stack of aligned images with nothing in the way.",
+    PROJECT: "The labelled images, aligned by their landmarks.",
+    FOLDER: "A folder of aligned images of one size.",
+}
+_FILES = f"Subspaces (*{SUFFIX});;All files (*)"
+_LAST_STAGE = "final"
+
+
+class ReconstructPanel(Panel):
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.cleaner: FastRobustPCA | None = None
+        # napari announces a stroke before it is written, and layers must not be removed while it removes one.
+        self._after_stroke, self._after_move = (QTimer(self) for _ in range(2))
+        for timer, action in ((self._after_stroke, self._refresh), (self._after_move, self._follow_image)):
+            timer.setSingleShot(True)
+            timer.timeout.connect(action)
+        self.display, self.occluder = Display(self.viewer), Occluder(self.viewer, self._painted)
+        self._asked: Plane | None = None
+        self._stages: list[str] = []
+
+        self.source = RadioButtons(label="Train on", choices=list(_HINTS), orientation="horizontal")
+        self.stack = LayerChoice(self.viewer, lambda layer: is_input(layer) and layer.ndim > 2, label="Stack")
+        self.settings = ComboBox(label="Settings", choices=list(FAST_ROBUST), tooltip="Ours, or the paper's.")
+        self.seed = SpinBox(label="Seed", max=1_000_000, tooltip="Chooses the random pixels.")
+        self.summary, self._hint = PlainLabel("Nothing is trained yet."), PlainLabel()
+        self.image = LayerChoice(self.viewer, is_input, label="Image")
+        self.method = ComboBox(label="Method", choices=[(title, name) for name, title in METHODS.items()])
+        self.picture = ComboBox(label="Show", choices=PICTURES, value="reconstruction")
+        self.stage = ComboBox(
+            label="Inliers", choices=self._stage_choices, tooltip="The pixels kept at a stage."
+        )
+        self.outline = CheckBox(text="Outline the occlusion that was found", value=True)
+        self.fill = ComboBox(choices=FILLS, tooltip="What the occlusion is filled with.")
+        shares = [(f"{percent}%", percent) for percent in range(10, 101, 10)]
+        self.share = ComboBox(choices=shares, value=30, tooltip="How much of the image a block covers.")
+        self.train_button = self.button("Train", self.train)
+        self.save_button = self.button("Save…", self._ask_to_save)
+        self.reconstruct_button = self.button("Reconstruct", self.reconstruct)
+        self.paint_button = self.button("Paint", self.paint, "Draw an occlusion. The image is not changed.")
+        self.drop_button = self.button("Drop block", self.drop, "Cover a random place.")
+        self.clear_button = self.button("Clear", self.clear_occlusion)
+        self._stack_choice = form(self.stack)
+
+        self.add(form(self.source), self._hint, self._stack_choice)
+        self.fold("Options", form(self.settings, self.seed))
+        self.add(
+            row(self.train_button, self.save_button, self.button("Load…", self._ask_to_load)), self.summary
+        )
+        self.add(form(self.image, self.method), self.reconstruct_button)
+        self.add(form(self.picture, self.stage), self.outline, PlainLabel("Try an occlusion"))
+        self.add(row(self.fill, self.share), row(self.paint_button, self.drop_button, self.clear_button))
+
+        self.source.value = PROJECT if self.workspace.labels and self.stack.value is None else STACK
+        self.source.changed.connect(self._show_source)
+        self.workspace.labels_changed.connect(self._offer_project)
+        for choice in (self.picture, self.stage, self.outline):
+            choice.changed.connect(self._choose)
+        self.method.changed.connect(self._refresh)
+        self.fill.changed.connect(self._refresh)
+        self.image.changed.connect(self._moved)
+        events = self.viewer.dims.events.point, self.viewer.layers.events.removed
+        for event in events:
+            event.connect(self._moved)
+        self.destroyed.connect(lambda: [event.disconnect(self._moved) for event in events])
+        self._show_source()
+        warm_up()
+
+    def train(self, folder: Path | None = None) -> None:
+        images: Any
+        shapes = None
+        if self.source.value == PROJECT:
+            if not (labels := self.workspace.labels):
+                raise ValueError("There are no labelled images yet. Open some in the Label or Model panel.")
+            images, shapes, origin = labels.images, labels.shapes, self.workspace.labels_origin
+        elif self.source.value == FOLDER:
+            if not (folder := folder or ask_folder(self, "Choose a folder of aligned images")):
+                return
+            images, origin = None, folder.name
+        elif (stack := self.stack.value) is None or plane_count(stack) < 2:
+            raise ValueError(
+                "Open a stack of at least 2 aligned images, or train on a folder or the project."
+            )
+        else:
+            images, origin = Pixels(planes_of(stack)), stack.name
+        settings, seed = self.settings.value, self.seed.value
+
+        def work() -> FastRobustPCA:
+            from napari_aam.robust.methods import FastRobustPCA
+
+            found = list_images(folder) if images is None and folder else images
+            return FastRobustPCA.train(found, settings, seed=seed, shapes=shapes)
+
+        self._forget()
+        self.status.run("Training", work, lambda cleaner: self._use(cleaner, origin))
+
+    def save(self, path: Path) -> None:
+        cleaner = self._require_cleaner()
+        self.status.run("Saving", lambda: cleaner.save(path), lambda _: self.status.say(f"Saved {path}"))
+
+    def load(self, path: Path) -> None:
+        def work() -> FastRobustPCA:
+            from napari_aam.robust.methods import FastRobustPCA
+
+            return FastRobustPCA.load(path)
+
+        self._forget()
+        self.status.run("Loading", work, lambda cleaner: self._use(cleaner, path.name))
+
+    def reconstruct(self) -> None:
+        method, plane = self._require_cleaner().baseline(self.method.value), self._plane()
+        locate = self._locator(plane) if method.alignment else None
+        pixels, mask, fill = Pixels([plane]), self.occluder.mask_on(plane), self.fill.value
+        title = METHODS[self.method.value]
+
+        def work() -> Outcome:
+            clean = pixels[0]
+            image = covered(clean, mask, fill)
+            return Outcome.compute(method, clean, image, locate(image) if locate else None)
+
+        def show(outcome: Outcome) -> None:
+            self.display.show(outcome, plane)
+            self._stages = list(outcome.stages)
+            self.stage.reset_choices()
+            self._choose()
+            doubt = f"\nUnreliable. {outcome.doubt}" if outcome.doubt else ""
+            self.status.say(f"{title}: {outcome.report}{doubt}", failed=bool(doubt))
+
+        self._asked = plane
+        self.status.run("Reconstructing", work, show)
+
+    def paint(self) -> None:
+        self.occluder.start_painting(self._plane())
+        self.status.say("Paint on the image. It is reconstructed after each stroke.")
+
+    def drop(self) -> None:
+        self.occluder.drop(self._plane(), self.share.value / 100)
+        self.reconstruct()
+
+    def clear_occlusion(self) -> None:
+        self.occluder.clear()
+        self._refresh()
+
+    def _locator(self, plane: Plane) -> Callable[[Array], Array]:
+        """How to find the landmarks that align an image: from its label, or else with the model."""
+        labels, model = self.workspace.labels, self.workspace.model
+        if labels and plane.path:
+            for source, shape in zip(labels.images, labels.shapes, strict=True):
+                if ImageFile(source) == ImageFile(plane.path):
+                    return lambda _, shape=shape: shape  # type: ignore[misc]
+        if model is None:
+            raise ValueError(
+                f"{plane} has no landmarks to align it by. Label it, or train a model to find them."
+            )
+        return lambda image: model.fit(image, robust=True).shape
+
+    def _plane(self) -> Plane:
+        if self.image.value is None:
+            raise ValueError("Open an image to reconstruct.")
+        return Plane.on_screen(self.viewer, self.image.value)
+
+    def _require_cleaner(self) -> FastRobustPCA:
+        if self.cleaner is None:
+            raise ValueError("Train or load a subspace first.")
+        return self.cleaner
+
+    def _use(self, cleaner: FastRobustPCA, origin: str) -> None:
+        self.cleaner = cleaner
+        rows, columns = cleaner.space.layout.region.shape
+        self.summary.setText(
+            f"From {origin}: {cleaner.modes} modes and {len(cleaner.parts.points)} sub-subspaces, "
+            f"for {rows} by {columns} pixels."
+        )
+        self._show_source()
+        self.status.say("Ready. Reconstruct an image, or drop a block on it first.")
+
+    def _painted(self, _: Any) -> None:
+        self._after_stroke.start()
+
+    def _refresh(self, *_: Any) -> None:
+        if self.cleaner is not None and (self._asked or self.occluder.layer is not None):
+            with self.status.reporting():
+                self.reconstruct()
+
+    def _moved(self, *_: Any) -> None:
+        self._after_move.start()
+
+    def _follow_image(self) -> None:
+        """Reconstruct each slice that comes on screen, and drop the results of an image that was left."""
+        if self._asked and self._asked.layer is not self.image.value:
+            self.status.cancel()
+            self.occluder.clear()
+            self._forget()
+        with self.status.reporting():
+            if self._asked and self._asked.index and self._plane() != self._asked:
+                self.reconstruct()
+
+    def _forget(self) -> None:
+        self._asked = None
+        self.display.clear()
+
+    def _stage_choices(self, _: Any) -> list[tuple[str, str | None]]:
+        return [("hidden", None), *((name, name) for name in self._stages[:-1]), (_LAST_STAGE, _LAST_STAGE)]
+
+    def _choose(self, *_: Any) -> None:
+        stage = self._stages[-1] if self._stages and self.stage.value == _LAST_STAGE else self.stage.value
+        self.display.choose(self.picture.value, stage, self.outline.value)
+
+    def _offer_project(self) -> None:
+        if self.workspace.labels and self.source.value == STACK and self.stack.value is None:
+            self.source.value = PROJECT
+
+    def _show_source(self, *_: Any) -> None:
+        self._hint.setText(_HINTS[self.source.value])
+        self._stack_choice.visible = self.source.value == STACK
+        self.train_button.text = "Train…" if self.source.value == FOLDER else "Train"
+        self.save_button.enabled = self.reconstruct_button.enabled = self.cleaner is not None
+
+    def _ask_to_save(self) -> None:
+        if path := ask_new_file(self, "Save the subspace", _FILES, Path(f"subspace{SUFFIX}")):
+            self.save(path)
+
+    def _ask_to_load(self) -> None:
+        if path := ask_file(self, "Load a subspace", _FILES):
+            self.load(path)
