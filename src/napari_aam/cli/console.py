@@ -1,8 +1,10 @@
 """Progress, warnings and errors on the terminal. They go to stderr, and results to stdout."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 
@@ -11,6 +13,15 @@ from napari_aam.core.progress import watching
 
 def warn(message: object) -> None:
     typer.echo(f"Warning: {message}", err=True)
+
+
+def check_writable(output: Path) -> None:
+    """Refuse before the work, rather than after it, a path that cannot be written."""
+    folder = output if output.is_dir() else output.parent
+    if not folder.is_dir():
+        raise OSError(f"Cannot write {output}: there is no folder {folder}.")
+    if not os.access(folder, os.W_OK):
+        raise OSError(f"Cannot write {output}: the folder is read-only.")
 
 
 @contextmanager

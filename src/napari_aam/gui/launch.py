@@ -1,14 +1,44 @@
 """napari, started with our panels."""
 
+import tempfile
 from pathlib import Path
 
 import napari
+from npe2.plugin_manager import get_manifest
 
 from napari_aam.gui.workspace import workspace_of
 
+_PANELS = ("Label", "Model", "Fit", "Reconstruct", "Evaluate")
+
 
 def launch(path: Path | None, *, demo: bool = False) -> None:
-    viewer = napari.Viewer(title="napari-aam")
-    if path:
-        workspace_of(viewer).open_requested.emit(path)
+    try:
+        import qtpy  # noqa: F401
+    except ImportError as error:
+        raise OSError(f'napari cannot load Qt ({error}). Run: pip install "napari[pyqt6]"') from error
+    if demo:
+        from napari_aam.gui.samples import copy_sample
+
+        # Never deleted by us, since a person may have labelled in it.
+        path = Path(tempfile.mkdtemp(prefix="napari-aam-")) / "wings"
+        copy_sample(path)
+        print(f"The demo works on a copy of the sample set in {path}")
+    open_panels(napari.Viewer(title="napari-aam"), path)
     napari.run()
+
+
+def open_panels(viewer: napari.Viewer, path: Path | None = None) -> None:
+    """Dock the panels as tabs, with the first in front, and open `path` in them."""
+    from qtpy.QtCore import Qt, QTimer
+    from qtpy.QtWidgets import QTabWidget
+
+    names = [widget.display_name for widget in get_manifest("napari-aam").contributions.widgets or ()]
+    docks = []
+    for name in filter(names.__contains__, _PANELS):
+        dock, _ = viewer.window.add_plugin_dock_widget("napari-aam", name, tabify=True)
+        dock.setWindowTitle(name)
+        docks.append(dock)
+    docks[0].parent().setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.North)
+    QTimer.singleShot(0, docks[0].raise_)
+    if path:
+        workspace_of(viewer).open_requested.emit(path.resolve())

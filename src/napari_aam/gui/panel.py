@@ -6,6 +6,7 @@ from typing import Any
 from magicgui.widgets import Container, PushButton, SpinBox, Widget
 from napari.components import ViewerModel
 from qtpy.QtCore import QSize
+from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
@@ -43,11 +44,13 @@ class Panel(QWidget):
 
     def fold(self, title: str, *widgets: QWidget | Widget) -> QCollapsible:
         """Add `widgets` under a heading that starts closed."""
-        section = QCollapsible(title)
+        # superqt draws its arrows in a colour that napari's dark theme hides, so ours are text.
+        section = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+        section.toggled.connect(lambda is_open: section.setText(f"{'▾' if is_open else '▸'} {title}"))
         section.setDuration(0)
         for layout in (section.layout(), section.content().layout()):
             if layout is not None:
-                layout.setContentsMargins(0, 0, 0, 2)
+                layout.setContentsMargins(0, 0, 0, 0)
         for widget in widgets:
             section.addWidget(_native(widget))
         self.add(section)
@@ -67,7 +70,9 @@ class Panel(QWidget):
 
 def form(*widgets: Widget) -> Container:
     """Widgets in a column, each beside its label."""
-    container = Container(widgets=widgets)
+    container: Container = Container()
+    # magicgui lines up the labels only of widgets that are added afterwards.
+    container.extend(widgets)
     container.margins = (0, 0, 0, 0)
     return container
 

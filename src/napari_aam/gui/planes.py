@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,6 +117,10 @@ class Pixels(Sequence[Array]):
     def __getitem__(self, position: Any) -> Any:
         data, index = self._sources[position]
         return np.asarray(data[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        """A slice of a dask array is handed on unread, so that a bad file fails that image alone."""
+        return (data[index] for data, index in self._sources)
 
 
 def stack_shape(layer: Image) -> tuple[int, ...]:

@@ -187,11 +187,11 @@ def marker_size(shape: Array) -> float:
     return max(extent / (25 + 3 * len(present) ** 0.5), 1)
 
 
-def look_at(viewer: ViewerModel, *layers: Layer, margin: float = 0.08) -> None:
+def look_at(viewer: ViewerModel, *layers: Layer) -> None:
     """Fill the canvas with `layers`."""
     corners = np.concatenate([layer.extent.world[:, -2:] for layer in layers])
     low, high = np.nanmin(corners, axis=0), np.nanmax(corners, axis=0)
     viewer.scene.camera.center = tuple((low + high) / 2)
-    viewer.scene.camera.zoom = (1 - margin) * float(
+    viewer.scene.camera.zoom = 0.92 * float(
         np.min(np.array(viewer.canvas.size) / np.maximum(high - low, 1e-9))
     )

@@ -1,0 +1,1 @@
+"""The Fit panel: fit any Image layer, and see how the fit went."""

@@ -1,0 +1,60 @@
+"""Dragging a box round the object."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from napari_aam.gui.planes import Plane
+from napari_aam.gui.results import ResultLayers
+
+START_BOX = "Start box"
+
+
+class BoxTool:
+    """Draws into a Vectors layer, as napari's first Shapes layer freezes the window while it compiles."""
+
+    def __init__(self, viewer: ViewerModel, drawn: Callable[[Layer], None]) -> None:
+        self._viewer, self._drawn = viewer, drawn
+        self._layers = ResultLayers(viewer)
+        self._plane: Plane | None = None
+
+    def arm(self, plane: Plane) -> None:
+        """Take the next drag on the canvas as a box on `plane`."""
+        self.disarm()
+        self._plane = plane
+        # With the image selected, the drag edits no one's points.
+        self._viewer.layers.selection.active = plane.layer
+        plane.layer.mode = "pan_zoom"
+        plane.layer.mouse_pan = False
+        plane.layer.cursor = "cross"
+        plane.layer.mouse_drag_callbacks.append(self._drag)
+
+    def disarm(self) -> None:
+        if self._plane is not None:
+            layer, self._plane = self._plane.layer, None
+            layer.mouse_drag_callbacks.remove(self._drag)
+            layer.mouse_pan = True
+            layer.cursor = "standard"
+
+    def clear(self) -> None:
+        self.disarm()
+        self._layers.remove()
+
+    def _drag(self, layer: Layer, event: Any) -> Iterator[None]:
+        plane = Plane.on_screen(self._viewer, layer)
+        top, left = layer.world_to_data(event.position)[-2:]
+        width = max(layer.extent.data[1, -2:].max() / 200, 0.5)
+        box = None
+        yield
+        while event.type == "mouse_move":
+            bottom, right = layer.world_to_data(event.position)[-2:]
+            corners = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+            sides = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
+            box = self._layers.lines(START_BOX, sides, plane, edge_color="yellow", edge_width=width)
+            yield
+        if box is not None:
+            self.disarm()
+            self._drawn(box)

@@ -1,0 +1,101 @@
+"""One step of a fit, as layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import CheckBox, RadioButtons
+from napari.components import ViewerModel
+
+from napari_aam.gui.fit.frame import FrameLayers
+from napari_aam.gui.fit.rendering import Rendering, render
+from napari_aam.gui.jobs import Latest
+from napari_aam.gui.planes import Plane
+from napari_aam.gui.results import ResultLayers
+from napari_aam.gui.shapes import draw_shape
+
+if TYPE_CHECKING:
+    from napari_aam.aam.result import Fit
+    from napari_aam.aam.trained import Model
+
+IMAGE, RECONSTRUCTION, RESIDUAL = "Image", "Reconstruction", "Residual"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fit, with the model that made it and the image that it lies on."""
+
+    fit: Fit
+    model: Model
+    plane: Plane
+
+
+class FitDisplay:
+    def __init__(self, viewer: ViewerModel, failed: Callable[[Exception], None]) -> None:
+        self.layers = ResultLayers(viewer)
+        self.frame = FrameLayers(viewer)
+        self.drawing = Latest(failed)
+        self.fitted: Fitted | None = None
+        self._step = -1
+        self.picture = RadioButtons(choices=[IMAGE, RECONSTRUCTION, RESIDUAL], orientation="horizontal")
+        self.picture.value = IMAGE
+        self.in_frame = CheckBox(
+            text="The model's frame",
+            tooltip="The image as it is warped onto the mean shape, and the model's match.",
+        )
+        self.with_features = CheckBox(
+            text="Feature channels", tooltip="What the fitter compares, in the model's frame."
+        )
+        self.picture.changed.connect(self._show_picture)
+        self.in_frame.changed.connect(self._redraw)
+        self.with_features.changed.connect(self._redraw)
+
+    def show(self, fitted: Fitted) -> None:
+        if self.fitted is not None and self.fitted.plane.layer is not fitted.plane.layer:
+            self.clear()
+        self.drawing.cancel()
+        self.fitted = fitted
+        self.show_step(-1)
+
+    def clear(self) -> None:
+        self.fitted = None
+        self.drawing.cancel()
+        self.layers.remove()
+        self.frame.clear()
+
+    def show_step(self, step: int) -> None:
+        """Compute the pictures of `step` in a thread, then move every layer at once."""
+        self._step = step
+        if (fitted := self.fitted) is None:
+            return
+        framed = self.in_frame.value or self.with_features.value
+        low, high = fitted.plane.layer.contrast_limits
+        self.drawing.run(
+            lambda: render(fitted.fit, step, (low, high), framed), lambda made: self._draw(fitted, made)
+        )
+
+    def _redraw(self) -> None:
+        self.show_step(self._step)
+
+    def _draw(self, fitted: Fitted, made: Rendering) -> None:
+        plane, shown, layers = fitted.plane, self.picture.value, self.layers
+        layers.image(
+            RECONSTRUCTION,
+            made.reconstruction,
+            plane,
+            made.origin,
+            made.limits,
+            visible=shown == RECONSTRUCTION,
+        )
+        layers.residual(
+            RESIDUAL, made.residual, plane, made.origin, made.residual_limit, visible=shown == RESIDUAL
+        )
+        draw_shape(layers, "Fitted", made.shape, fitted.model, plane, uncertainty=fitted.fit.uncertainty)
+        self.frame.show(made, plane, self.in_frame.value, self.with_features.value)
+
+    def _show_picture(self) -> None:
+        for name in (RECONSTRUCTION, RESIDUAL):
+            if (layer := self.layers.get(name)) is not None:
+                layer.visible = self.picture.value == name

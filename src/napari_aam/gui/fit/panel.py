@@ -1,0 +1,289 @@
+"""The Fit dock widget."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from magicgui.widgets import CheckBox, ComboBox
+from napari.components import ViewerModel
+from napari.layers import Image, Layer, Points, Shapes, Vectors
+from qtpy.QtCore import QTimer
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.choosers import LayerChoice, ask_file, narrow, or_automatic
+from napari_aam.gui.drawn import NAME, shape_on, starts_on
+from napari_aam.gui.fit.box import START_BOX, BoxTool
+from napari_aam.gui.fit.comparison import Comparison, Trial, run_fitters
+from napari_aam.gui.fit.display import FitDisplay, Fitted
+from napari_aam.gui.fit.overlays import Overlays
+from napari_aam.gui.fit.rendering import with_steps
+from napari_aam.gui.fit.stack import StackFit, draw_stack, fit_stack
+from napari_aam.gui.fit.steps import Steps
+from napari_aam.gui.fit.truth import mean_error, true_shape
+from napari_aam.gui.opening import show_image
+from napari_aam.gui.panel import Panel, automatic_number, form, row
+from napari_aam.gui.planes import Pixels, Plane, plane_count, planes_of
+from napari_aam.gui.results import RESULT, ResultLayers, is_input
+from napari_aam.gui.status import PlainLabel
+from napari_aam.gui.warming import warm_up
+from napari_aam.images.reading import read_image
+
+if TYPE_CHECKING:
+    from napari_aam.aam.result import Fit
+
+
+class FitPanel(Panel):
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.image = LayerChoice(self.viewer, is_input, label="Image")
+        self.start = LayerChoice(
+            self.viewer,
+            _can_start,
+            "find the object",
+            label="Start",
+            tooltip="A Points layer with every landmark or with two corners, or a box in a Shapes layer.",
+        )
+        self.truth = LayerChoice(self.viewer, _can_be_true, "from the labels", label="True points")
+        self.fitter = narrow(
+            ComboBox(label="Fitter", choices=lambda _: or_automatic(self._fitters(), "best"))
+        )
+        self.robust = CheckBox(text="Robust to occlusion", tooltip="Find and ignore what covers the object.")
+        self.iterations = automatic_number("Iterations", 1000, "The most iterations at each level.")
+        self.stop_early = CheckBox(text="Stop on convergence", value=True)
+        self.fit_button = self.button("Fit", self.fit)
+        self.stack_button = self.button("Fit whole stack", self.fit_stack)
+        self.compare_button = self.button("Run the ticked fitters", self.compare)
+        self.model_summary, self.verdict = PlainLabel(), PlainLabel()
+        self.display = FitDisplay(self.viewer, self.status.complain)
+        self.overlays = Overlays(self.viewer)
+        self.steps = Steps(self.viewer, self.display.show_step)
+        self.comparison = Comparison(self.viewer, self._show)
+        self.stacks = ResultLayers(self.viewer)
+        self.box_tool = BoxTool(self.viewer, self._start_from_box)
+        self._followed: Image | None = None
+        self._clearing = QTimer(self)
+        self._clearing.timeout.connect(self._clear_all)
+
+        open_button = self.button("Open…", self._ask_for_image, "Open an image file.")
+        self.box_button = self.button("Draw box", self.draw_box, "Drag a box round the object.")
+        for small in (open_button, self.box_button):
+            small.max_width = small.min_width = 76
+        image, start = (
+            row(self.image, open_button, label="Image"),
+            row(self.start, self.box_button, label="Start"),
+        )
+        self.add(self.model_summary, form(image, start, self.fitter))
+        self.fold("Options", form(self.iterations, self.stop_early, self.robust))
+        self.add(row(self.fit_button, self.stack_button), self.verdict, self.display.picture)
+        self.steps_section = self.fold("Iterations", self.steps)
+        overlays, display = self.overlays, self.display
+        boxes = (
+            overlays.uncertainty,
+            overlays.candidates,
+            display.in_frame,
+            display.with_features,
+            overlays.arrows,
+        )
+        self.inspect_section = self.fold("Inspect", *boxes, form(self.truth))
+        self.compare_section = self.fold("Compare fitters", self.comparison, self.compare_button)
+
+        self.steps_section.toggled.connect(self.steps.set_open)
+        self.compare_section.toggled.connect(lambda _: self.comparison.clear_results())
+        self.image.changed.connect(self._follow_image)
+        self.truth.changed.connect(self._describe)
+        self.workspace.model_changed.connect(self._show_model)
+        self.viewer.layers.selection.events.active.connect(self._follow_selection)
+        self._show_model()
+        self._follow_image()
+        self._clear()
+        warm_up()
+
+    def open_image(self, path: Path) -> None:
+        self.status.run(
+            "Opening", lambda: read_image(path), lambda pixels: show_image(self.viewer, path, pixels)
+        )
+
+    def draw_box(self) -> None:
+        self.box_tool.arm(self._plane())
+        self.status.say("Drag a box round the object, just enclosing its landmarks.")
+
+    def fit(self) -> None:
+        model, plane = self.workspace.require_model(), self._plane()
+        pixels, options = (
+            Pixels([plane]),
+            {"fitter": self.fitter.value, **self._start_on(plane), **self._options()},
+        )
+
+        def show(fit: Fit) -> None:
+            self.comparison.clear_results()
+            self._show(Fitted(fit, model, plane))
+
+        self.status.run("Fitting", lambda: with_steps(model.fit(pixels[0], **options)), show)
+
+    def fit_stack(self) -> None:
+        model, planes = self.workspace.require_model(), planes_of(self._plane().layer)
+        pixels, options = Pixels(planes), {"fitter": self.fitter.value, **self._options()}
+        starts = (
+            [{}] * len(planes)
+            if self.start.value is None
+            else starts_on(planes, self.start.value, model.scheme)
+        )
+
+        def show(stack: StackFit) -> None:
+            self._clear()
+            draw_stack(self.stacks, stack)
+            self.status.say(stack.summary(), failed=bool(stack.errors))
+
+        self.status.run("Fitting", lambda: fit_stack(model, planes, pixels, starts, **options), show)
+
+    def compare(self) -> None:
+        model, plane = self.workspace.require_model(), self._plane()
+        pixels, start, options = Pixels([plane]), self._start_on(plane), self._options()
+        if not (fitters := self.comparison.ticked()):
+            raise ValueError("Tick the fitters to compare.")
+
+        def show(trials: list[Trial]) -> None:
+            self._clear()
+            self.comparison.show_trials(
+                trials, model, plane, self._true_shape(Fitted(trials[0].fit, model, plane))
+            )
+            self.status.say("Click a row to inspect that fit.")
+
+        self.status.run(
+            "Running fitters", lambda: run_fitters(model, pixels[0], fitters, start, **options), show
+        )
+
+    def _fitters(self) -> tuple[str, ...]:
+        return tuple(self.workspace.model.fitters) if self.workspace.model else ()
+
+    def _plane(self) -> Plane:
+        if self._clearing.isActive():
+            self._clear_all()
+        if self.image.value is None:
+            raise ValueError("Open an image to fit.")
+        return Plane.on_screen(self.viewer, self.image.value)
+
+    def _start_on(self, plane: Plane) -> dict[str, Any]:
+        if self.start.value is None:
+            return {}
+        [start] = starts_on([plane], self.start.value, self.workspace.require_model().scheme)
+        if not start:
+            raise ValueError(
+                f"{self.start.value.name} has nothing on {plane}. Draw there, or choose another start."
+            )
+        return start
+
+    def _options(self) -> dict[str, Any]:
+        tolerance = None if self.stop_early.value else 0
+        return {
+            "iterations": self.iterations.value or None,
+            "tolerance": tolerance,
+            "robust": self.robust.value,
+        }
+
+    def _true_shape(self, fitted: Fitted) -> Array | None:
+        if self.truth.value is not None:
+            return shape_on(fitted.plane, self.truth.value, fitted.model.scheme)
+        return true_shape(fitted.plane.path, self.workspace.labels, fitted.model.scheme, fitted.fit.shape)
+
+    def _show(self, fitted: Fitted) -> None:
+        self.display.show(fitted)
+        self.display.picture.enabled = True
+        self.steps.set_fit(fitted.fit)
+        self._describe()
+
+    def _describe(self) -> None:
+        if (fitted := self.display.fitted) is None:
+            return
+        truth = None
+        with self.status.reporting():
+            truth = self._true_shape(fitted)
+        self.verdict.setText(describe(fitted, truth))
+        self.verdict.setStyleSheet("color: #f0705a" if fitted.fit.failed else "")
+        self.overlays.show(fitted, truth)
+
+    def _clear(self) -> None:
+        self.display.clear()
+        self.display.picture.enabled = False
+        self.overlays.show(None)
+        self.steps.set_fit(None)
+        self.comparison.clear_results()
+        self.verdict.setText("")
+
+    def _show_model(self) -> None:
+        model = self.workspace.model
+        self.fitter.reset_choices()
+        self.comparison.set_fitters(self._fitters())
+        self.model_summary.setText(
+            f"Model from {self.workspace.model_origin}: {model.preset}, {model.image_count} images"
+            if model
+            else "No model yet. Train or load one in the Model panel."
+        )
+
+    def _follow_selection(self) -> None:
+        active = self.viewer.layers.selection.active
+        if active is not None and is_input(active):
+            self.image.reset_choices()
+            self.image.value = active
+
+    def _follow_image(self) -> None:
+        layer = self.image.value
+        self.stack_button.visible = layer is not None and plane_count(layer) > 1
+        if layer is self._followed:
+            return
+        if self._followed is not None:
+            self._followed.events.data.disconnect(self._leave_image)
+        if layer is not None:
+            layer.events.data.connect(self._leave_image)
+        self._followed = layer
+        self._leave_image()
+
+    def _leave_image(self) -> None:
+        """What was fitted, or is being fitted, belongs to pixels that are no longer the ones chosen."""
+        self.status.cancel("Cancelled, because the image changed.")
+        self.display.drawing.cancel()
+        # napari may be in the middle of changing the list of layers.
+        self._clearing.start()
+
+    def _clear_all(self) -> None:
+        self._clearing.stop()
+        self._clear()
+        self.box_tool.clear()
+
+    def _start_from_box(self, box: Layer) -> None:
+        self.start.value = box
+        self.status.say("")
+        if self.workspace.model is not None:
+            with self.status.reporting():
+                self.fit()
+
+    def _ask_for_image(self) -> None:
+        last = self.image.value and Plane(self.image.value).path
+        if path := ask_file(self, "Open an image", start=Path(last).parent if last else None):
+            self.open_image(path)
+
+
+def describe(fitted: Fitted, truth: Array | None) -> str:
+    fit = fitted.fit
+    worst = int(fit.uncertainty.argmax())
+    lines = [f"{fitted.plane}: {fit.verdict} (score {fit.score:.2f})"]
+    if fit.mirrored:
+        lines.append("The object is a mirror image of those in training.")
+    lines.append(
+        f"Expected error {fit.uncertainty.mean():.1f} px; "
+        f"least sure of landmark {fitted.model.scheme.names[worst]} ({fit.uncertainty[worst]:.1f} px)."
+    )
+    if truth is not None:
+        lines.append(f"Error against the true points: {mean_error(fit.shape, truth):.1f} px.")
+    return "\n".join(lines)
+
+
+def _can_start(layer: Layer) -> bool:
+    if isinstance(layer, Points):
+        return RESULT not in layer.metadata or NAME in layer.features
+    return isinstance(layer, Shapes) or (isinstance(layer, Vectors) and layer.name.startswith(START_BOX))
+
+
+def _can_be_true(layer: Layer) -> bool:
+    return isinstance(layer, Points) and RESULT not in layer.metadata

@@ -1,0 +1,85 @@
+"""A slider through the iterations of a fit, with their cost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from napari.components import ViewerModel
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSlider, QVBoxLayout, QWidget
+
+from napari_aam.gui.plot import Plot
+from napari_aam.gui.status import PlainLabel
+
+if TYPE_CHECKING:
+    from napari_aam.aam.result import Fit
+
+
+class Steps(QWidget):
+    """Calls `moved(step)` as the slider moves. Its last position is the result, which is step -1."""
+
+    def __init__(self, viewer: ViewerModel, moved: Callable[[int], None]) -> None:
+        super().__init__()
+        self._moved = moved
+        self._fit: Fit | None = None
+        self._open = False
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.caption, self.ending = PlainLabel(), PlainLabel()
+        self.plot = Plot(viewer, height=150)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.slider, self.caption, self.plot, self.ending):
+            layout.addWidget(widget)
+        self.slider.valueChanged.connect(self._move)
+        self.plot.clicked.connect(self._jump)
+
+    def set_open(self, is_open: bool) -> None:
+        self._open = is_open
+        self._draw_costs()
+        # With the slider out of sight, an early step would pass for the result.
+        self.slider.setValue(self.slider.maximum())
+
+    def set_fit(self, fit: Fit | None) -> None:
+        self._fit = fit
+        for widget in (self.slider, self.plot, self.ending):
+            widget.setVisible(fit is not None)
+        if fit is None:
+            self.caption.setText("Fit an image to step through its iterations.")
+            return
+        self.slider.blockSignals(True)
+        self.slider.setRange(0, len(fit.steps) - 1)
+        self.slider.setValue(len(fit.steps) - 1)
+        self.slider.blockSignals(False)
+        self.ending.setText(f"{fit.fitter} stopped: {fit.stopped}")
+        self._draw_costs()
+        self._describe(fit, len(fit.steps) - 1)
+
+    def _move(self, index: int) -> None:
+        if self._fit is not None:
+            self._moved(-1 if index == self.slider.maximum() else index)
+            self._describe(self._fit, index)
+
+    def _jump(self, click: Any) -> None:
+        self.slider.setValue(round(click.xdata))
+
+    def _describe(self, fit: Fit, index: int) -> None:
+        step = fit.steps[index]
+        self.caption.setText(f"Level {step.level + 1}, iteration {step.iteration}: cost {step.cost:.4g}")
+        self.plot.mark(index)
+
+    def _draw_costs(self) -> None:
+        if self._fit is None or not self._open:
+            return
+        with self.plot.drawing() as figure:
+            axes = figure.subplots()
+            # Each level has a cost of its own, so no line joins one to the next.
+            for level, group in groupby(enumerate(self._fit.steps), lambda numbered: numbered[1].level):
+                indices, steps = zip(*group, strict=True)
+                axes.plot(
+                    indices, [step.cost for step in steps], ".-", markersize=3, label=f"level {level + 1}"
+                )
+            axes.set(xlabel="step", ylabel="cost")
+            axes.locator_params(axis="x", integer=True)
+            axes.legend()

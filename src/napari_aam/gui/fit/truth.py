@@ -1,0 +1,36 @@
+"""The true points of an image, where they are known."""
+
+from pathlib import Path
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.labels import Labels
+from napari_aam.core.scheme import Scheme
+from napari_aam.formats.reading import read_landmarks
+
+
+def true_shape(path: PathLike | None, labels: Labels | None, scheme: Scheme, near: Array) -> Array | None:
+    """From `labels`, or else from a .pts file beside the image. Of several objects, the nearest."""
+    if path is None:
+        return None
+    rows = [row for row, image in enumerate(labels.images) if str(image) == str(path)] if labels else []
+    beside = Path(path).with_suffix(".pts")
+    try:
+        if labels and rows:
+            shapes = labels.select(rows).to_scheme(scheme).shapes
+        elif beside.is_file():
+            shapes = read_landmarks(beside).to_scheme(scheme).shapes
+        else:
+            return None
+    except (ValueError, OSError):
+        # Labels of another scheme say nothing of this fit, and no one asked for them.
+        return None
+    return min(shapes, key=lambda shape: mean_error(near, shape))
+
+
+def mean_error(shape: Array, truth: Array) -> float:
+    """The mean distance in pixels, over the landmarks that `truth` has."""
+    distances = np.linalg.norm(shape - truth, axis=1)
+    return float(np.nanmean(distances)) if np.isfinite(distances).any() else np.inf

@@ -1,0 +1,1 @@
+"""The Model panel: train, save, load and explore."""

@@ -1,0 +1,145 @@
+"""Sliders that walk through what the model has learned."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from magicgui.widgets import ComboBox, FloatSlider, PushButton, SpinBox
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.jobs import Latest
+from napari_aam.gui.panel import form, row
+from napari_aam.gui.planes import Board
+from napari_aam.gui.plot import Plot
+from napari_aam.gui.results import ResultLayers, look_at
+from napari_aam.gui.shapes import draw_shape
+from napari_aam.gui.status import Status
+from napari_aam.gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from napari_aam.aam.trained import Model
+
+KINDS = ("shape", "appearance", "combined")
+_SLIDERS = 6
+_DEVIATIONS = 3.0
+
+
+class Modes(QWidget):
+    """`weights[kind]` is in standard deviations. The sliders show a few modes of one kind at a time."""
+
+    def __init__(self, viewer: ViewerModel, workspace: Workspace, status: Status) -> None:
+        super().__init__()
+        self._viewer, self._workspace = viewer, workspace
+        self.layers = ResultLayers(viewer)
+        self.drawing = Latest(status.complain)
+        self.weights: dict[str, Array] = {}
+        self._open = False
+        self._board: Board | None = None
+        self._random = np.random.default_rng()
+
+        self.kind = ComboBox(label="Modes of", choices=lambda _: list(self.weights) or KINDS[:1])
+        self.first = SpinBox(label="From mode", min=1, step=_SLIDERS)
+        self.sliders = [FloatSlider(min=-_DEVIATIONS, max=_DEVIATIONS, step=0.05) for _ in range(_SLIDERS)]
+        self.mean_button = PushButton(text="Mean")
+        self.random_button = PushButton(text="Random sample")
+        self.variances = Plot(viewer, height=150)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (
+            form(self.kind, self.first),
+            form(*self.sliders),
+            row(self.mean_button, self.random_button),
+        ):
+            layout.addWidget(part.native)
+        layout.addWidget(self.variances)
+
+        for offset, slider in enumerate(self.sliders):
+            slider.changed.connect(lambda value, offset=offset: self._set_weight(offset, value))
+        self.kind.changed.connect(self._show_kind)
+        self.first.changed.connect(self._show_sliders)
+        self.mean_button.clicked.connect(self._reset)
+        self.random_button.clicked.connect(self._sample)
+        workspace.model_changed.connect(self._show_model)
+
+    def set_open(self, is_open: bool) -> None:
+        self._open = is_open
+        self._show_model()
+
+    def _show_model(self) -> None:
+        model = self._workspace.model
+        if model is None or not self._open:
+            self.drawing.cancel()
+            self.layers.remove()
+            if self._board is not None:
+                self._viewer.fit_to_view()
+            self._board = None
+            return
+        counts = {kind: len(_variances(model, kind)) for kind in KINDS}
+        self.weights = {kind: np.zeros(count) for kind, count in counts.items() if count or kind == "shape"}
+        self.kind.reset_choices()
+        self._show_kind()
+        self._draw()
+
+    def _show_kind(self) -> None:
+        variances = _variances(self._workspace.require_model(), self.kind.value)
+        self._shares = 100 * variances / max(variances.sum(), 1e-30)
+        self.first.max = max(len(variances), 1)
+        self.first.value = 1
+        self._show_sliders()
+        with self.variances.drawing() as figure:
+            axes, modes = figure.subplots(), np.arange(1, len(variances) + 1)
+            axes.bar(modes, self._shares, label="each")
+            axes.plot(modes, self._shares.cumsum(), color="C1", label="together")
+            axes.set(xlabel=f"{self.kind.value} mode", ylabel="% of kept variance", ylim=(0, 103))
+            axes.locator_params(axis="x", integer=True)
+            axes.legend(loc="center right")
+
+    def _show_sliders(self) -> None:
+        weights = self.weights[self.kind.value]
+        for mode, slider in enumerate(self.sliders, self.first.value - 1):
+            slider.visible = mode < len(weights)
+            if mode < len(weights):
+                slider.label = f"{mode + 1} ({self._shares[mode]:.0f}%)"
+                with slider.changed.blocked():
+                    slider.value = weights[mode]
+
+    def _set_weight(self, offset: int, value: float) -> None:
+        self.weights[self.kind.value][self.first.value - 1 + offset] = value
+        self._draw()
+
+    def _reset(self) -> None:
+        self._replace_weights(())
+
+    def _sample(self) -> None:
+        self._replace_weights(KINDS[2:] if self.kind.value == "combined" else KINDS[:2])
+
+    def _replace_weights(self, random_kinds: tuple[str, ...]) -> None:
+        for kind, weights in self.weights.items():
+            drawn = self._random.standard_normal(len(weights)).clip(-_DEVIATIONS, _DEVIATIONS)
+            weights[:] = drawn if kind in random_kinds else 0
+        self._show_sliders()
+        self._draw()
+
+    def _draw(self) -> None:
+        model = self._workspace.require_model()
+        weights: Any = {kind: values.copy() for kind, values in self.weights.items() if values.any()}
+        self.drawing.run(lambda: model.instance(**weights), lambda made: self._show(model, made, not weights))
+
+    def _show(self, model: Model, instance: tuple[Array, Array], is_mean: bool) -> None:
+        image, shape = instance
+        first = self._board is None
+        if self._board is None:
+            self._board = Board.beside(list(self._viewer.layers), height=len(image))
+        picture = self.layers.image("Model instance", image, self._board, limits=(0, 1))
+        if is_mean:
+            self.layers.image("Model mean", image, self._board, limits=(0, 1), visible=False)
+        draw_shape(self.layers, "Model", shape, model, self._board)
+        if first:
+            look_at(self._viewer, picture)
+
+
+def _variances(model: Model, kind: str) -> Array:
+    return np.asarray(getattr(model, f"{kind}_variances", ()))

@@ -1,0 +1,137 @@
+"""The labelled specimens, plotted by their shapes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import Label, SpinBox
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.drawn import NAME
+from napari_aam.gui.jobs import Latest
+from napari_aam.gui.model.examples import Examples
+from napari_aam.gui.opening import show_image
+from napari_aam.gui.panel import row
+from napari_aam.gui.planes import Plane
+from napari_aam.gui.plot import Plot
+from napari_aam.gui.results import ResultLayers, look_at, marker_size
+from napari_aam.gui.shapes import point_style
+from napari_aam.gui.status import PlainLabel, Status
+from napari_aam.images.reading import read_image
+
+_REACH_OF_A_CLICK = 20  # screen pixels
+
+
+def shape_components(shapes: Array) -> tuple[Array, Array]:
+    """Principal component scores (specimens, components) of Procrustes shapes, and each one's share.
+
+    A missing landmark counts as lying at its mean.
+    """
+    from napari_aam.model.procrustes import align_shapes
+
+    if len(shapes) < 3:
+        raise ValueError("Shape space needs three labelled images.")
+    aligned, mean = align_shapes(shapes)
+    deviations = np.nan_to_num(aligned - mean).reshape(len(shapes), -1)
+    left, spreads, _ = np.linalg.svd(deviations - deviations.mean(axis=0), full_matrices=False)
+    return left * spreads, spreads**2 / max((spreads**2).sum(), 1e-30)
+
+
+class ShapeSpace(QWidget):
+    def __init__(self, viewer: ViewerModel, examples: Callable[[], Examples], status: Status) -> None:
+        super().__init__()
+        self._viewer, self._find_examples, self._status = viewer, examples, status
+        self._open = False
+        self.layers = ResultLayers(viewer)
+        self.analysis = Latest(self._explain)
+        self.across, self.up = SpinBox(min=1, value=1), SpinBox(min=1, value=2)
+        self.plot = Plot(viewer, height=230)
+        self.caption = PlainLabel()
+        self._controls = row(Label(value="Across"), self.across, Label(value="Up"), self.up)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self._controls.native, self.plot, self.caption):
+            layout.addWidget(widget)
+        self.across.changed.connect(self._draw)
+        self.up.changed.connect(self._draw)
+        self.plot.clicked.connect(self._pick)
+
+    def set_open(self, is_open: bool) -> None:
+        self._open = is_open
+        self.refresh()
+
+    def refresh(self) -> None:
+        if not self._open:
+            return
+        try:
+            examples = self._find_examples()
+        except ValueError as error:
+            self.analysis.cancel()
+            self._explain(error)
+        else:
+            self.analysis.run(
+                lambda: shape_components(examples.shapes), lambda made: self._show(examples, *made)
+            )
+
+    def open_specimen(self, index: int) -> None:
+        place, shape, names = (
+            self._examples.places[index],
+            self._examples.shapes[index],
+            self._examples.scheme.names,
+        )
+
+        def show(pixels: Array) -> None:
+            self.layers.remove()
+            plane = Plane(show_image(self._viewer, place, pixels))
+            self.layers.points(
+                "Specimen", shape, plane, {NAME: names}, **point_style(marker_size(shape), "lime")
+            )
+
+        self._draw(chosen=index)
+        self.caption.setText(Path(str(place)).name)
+        if isinstance(place, Plane):
+            position = place.layer.data_to_world((*place.index, 0, 0))
+            for axis, value in enumerate(position[:-2], -place.layer.ndim):
+                self._viewer.dims.set_point(axis, value)
+            look_at(self._viewer, place.layer)
+        else:
+            self._status.run("Opening", lambda: read_image(place), show)
+
+    def _explain(self, error: Exception) -> None:
+        self.plot.hide()
+        self._controls.hide()
+        self.caption.setText(str(error))
+
+    def _show(self, examples: Examples, scores: Array, shares: Array) -> None:
+        self._examples, self.scores, self._shares = examples, scores, shares
+        self.across.max = self.up.max = len(shares)
+        self.plot.show()
+        self._controls.show()
+        self.caption.setText("Each dot is a specimen. Click one to open its image.")
+        self._draw()
+
+    def _plotted(self) -> Array:
+        return self.scores[:, [self.across.value - 1, self.up.value - 1]]
+
+    def _draw(self, *_: Any, chosen: int | None = None) -> None:
+        across, up = (
+            f"component {box.value} ({self._shares[box.value - 1]:.0%})" for box in (self.across, self.up)
+        )
+        with self.plot.drawing() as figure:
+            axes = figure.subplots()
+            x, y = self._plotted().T
+            axes.scatter(x, y, s=16, linewidths=0)
+            if chosen is not None:
+                axes.scatter(x[chosen], y[chosen], s=70, facecolors="none", edgecolors="C1")
+            axes.set(xlabel=across, ylabel=up)
+            axes.set_aspect("equal", adjustable="datalim")
+
+    def _pick(self, click: Any) -> None:
+        distances = np.linalg.norm(
+            click.inaxes.transData.transform(self._plotted()) - (click.x, click.y), axis=1
+        )
+        if distances.min() < _REACH_OF_A_CLICK * self.devicePixelRatioF():
+            self.open_specimen(int(distances.argmin()))
