@@ -1,28 +1,151 @@
 """Annotation files as labels."""
 
-from collections import Counter
-
-import numpy as np
+import posixpath
+import warnings
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
-from napari_aam.core.scheme import Scheme
-from napari_aam.images.listing import list_files, list_images
+from napari_aam.core.progress import report, track
+from napari_aam.formats.document import Document, FormatError
+from napari_aam.formats.options import Options
+from napari_aam.formats.placing import Placement
+from napari_aam.formats.sheet import Sheet, combine, listing
+from napari_aam.formats.table import FORMATS, Format, format_named, recognise
+from napari_aam.images.listing import list_files
+
+# A file with one of these suffixes is surely annotations. Others may be anything.
+OWN_SUFFIXES = (".pts", ".ljson", ".asf", ".tps")
+SUFFIXES = frozenset(suffix for format in FORMATS.values() for suffix in format.suffixes)
 
 
-def read_landmarks(path: PathLike) -> Labels:
-    """The labels in a folder of .pts files."""
-    files = list_files(path, {".pts"})
-    if not files:
-        raise ValueError(f"{path} holds no landmark files.")
-    images = {image.with_suffix(""): image for image in list_images(path)}
-    shapes = [
-        np.array(file.read_text().partition("{")[2].partition("}")[0].split(), float).reshape(-1, 2)
-        for file in files
-    ]
-    [(usual, _)] = Counter(map(len, shapes)).most_common(1)
-    for file, shape in zip(files, shapes, strict=True):
-        if len(shape) != usual:
-            raise ValueError(f"{file} has {len(shape)} landmarks where the others have {usual}.")
-    found = [images.get(file.with_suffix(""), file.with_suffix("")) for file in files]
-    return Labels(found, np.array(shapes)[..., ::-1] - 1, Scheme.numbered(usual))
+def read_landmarks(
+    path: PathLike,
+    format: str | None = None,
+    *,
+    images: PathLike | None = None,
+    y: str | None = None,
+    axes: str | None = None,
+    exif: str | None = None,
+    units: str | None = None,
+    scale: float | None = None,
+    base: int | None = None,
+    image_size: tuple[int, int] | None = None,
+    kind: str | None = None,
+) -> Labels:
+    """The labels in an annotation file, or in a folder of them. Look at their `notes`.
+
+    No option is needed unless an error names it.
+
+    format: a key of `FORMATS`, if the content should not decide.
+    images: the folder of images, if they are not near the file; or the one image or video.
+    y: "down" from the top, or "up" from the bottom.
+    axes: "xy" or "yx", whichever comes first.
+    exif: whether photographs were labelled as "stored", or as "turned" by their EXIF tag.
+    units: "pixels", or "physical" lengths that are divided by the length of a pixel.
+    scale: that length, where neither the file nor the image states it.
+    base: whether .pts files count from 0 or from 1.
+    image_size: (rows, columns) of images that are not at hand.
+    kind: which category, group or count of landmarks, where there are several.
+    """
+    options = Options(format, images, y, axes, exif, units, scale, base, image_size, kind)
+    source = read_source(path, options)
+    placement = Placement(source.path, source.sheet, options)
+    labels, concerns = placement.labels(placement.settle())
+    for concern in (*source.left_out, *concerns):
+        warnings.warn(concern, LabelWarning, stacklevel=2)
+    return replace(labels, notes=(*source.left_out, *labels.notes))
+
+
+class LabelWarning(UserWarning):
+    """Records were left out, or do not fit their images. The labels' notes say the same."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A parsed file or folder: its records of one kind, all its `kinds`, and what was `left_out`."""
+
+    path: Path
+    format: Format
+    sheet: Sheet
+    kinds: list[str]
+    left_out: list[str]
+
+
+def read_source(path: PathLike, options: Options) -> Source:
+    path = Path(path)
+    format = format_named(options.format, "read") if options.format else None
+    report(f"Reading {path.name}")
+    if path.is_dir():
+        format, sheets = _read_folder(path, format, options)
+    else:
+        format, sheets = _read_file(path, format, options)
+    if not sheets:
+        raise FormatError(f"{path} holds no landmarks.")
+    return Source(path, format, *combine(sheets, options.kind))
+
+
+def _read_file(path: Path, format: Format | None, options: Options) -> tuple[Format, list[Sheet]]:
+    document = Document(path)
+    format = format or recognise(document)
+    assert format.read
+    try:
+        return format, [sheet for sheet in format.read(document, options) if sheet.images]
+    except FormatError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        # JSON can hold anything in any place.
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise document.error(f"this cannot be read as {format.title}: {cause}") from error
+    finally:
+        document.parsed.clear()
+
+
+def _read_folder(folder: Path, format: Format | None, options: Options) -> tuple[Format, list[Sheet]]:
+    files = list_files(folder, format.suffixes if format else SUFFIXES)
+    groups: dict[Format, list[Path]] = defaultdict(list)
+    passed_over = []
+    own = [file for file in files if file.suffix.lower() in OWN_SUFFIXES]
+    for file in track(own or files, "Looking for landmarks"):
+        if own:
+            groups[format or FORMATS[file.suffix.lower()[1:]]].append(file)
+            continue
+        with suppress(FormatError):
+            if (found := recognise(Document(file))) is (format or found):
+                groups[found].append(file)
+                continue
+        passed_over.append(file)
+    if not groups:
+        raise FormatError(f"{folder} holds no landmark files.")
+    format = max(groups, key=lambda one: len(groups[one]))
+    passed_over += [file for other in groups if other is not format for file in groups[other]]
+    sheets = []
+    for file in track(groups[format], "Reading landmarks"):
+        below = file.parent.relative_to(folder).as_posix()
+        for sheet in _read_file(file, format, options)[1]:
+            if below != ".":
+                sheet.images = [posixpath.join(below, name) for name in sheet.images]
+            sheets.append(sheet)
+    if sheets and passed_over:
+        names = listing([file.relative_to(folder).as_posix() for file in passed_over])
+        sheets[0].notes.append(f"The {format.title} files were read, and not {names}.")
+    if sheets and len(groups[format]) > 1:
+        _refuse_overlap(folder, sheets)
+    return format, sheets
+
+
+def _refuse_overlap(folder: Path, sheets: list[Sheet]) -> None:
+    """Two whole-set files that label one image are versions of each other, not two objects."""
+    owners: dict[tuple[str, object, str], int] = {}
+    for number, sheet in enumerate(sheets):
+        if len(sheet.images) > 1 and not sheet.by_file_name:
+            for image, frame in zip(
+                sheet.images, sheet.columns.get("frame") or [None] * len(sheet.images), strict=True
+            ):
+                if owners.setdefault((image, frame, sheet.kind), number) != number:
+                    raise FormatError(
+                        f"More than one file in {folder} labels {image}. Name the file to read."
+                    )

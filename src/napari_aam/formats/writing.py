@@ -1,42 +1,61 @@
 """Labels as annotation files."""
 
-import csv
-import io
-import os
 from pathlib import Path
 
 import numpy as np
 
 from napari_aam.core.files import PathLike, replacing
 from napari_aam.core.labels import Labels
-from napari_aam.images.reading import image_info
+from napari_aam.core.progress import report
+from napari_aam.formats.export import Export
+from napari_aam.formats.sheet import listing, numbered
+from napari_aam.formats.table import Format, format_for, format_named
 
 
-def write_landmarks(labels: Labels, path: PathLike, format: str | None = None) -> tuple[str, ...]:
-    """Write `labels`, and return a sentence for each thing that the format could not hold."""
+def write_landmarks(
+    labels: Labels, path: PathLike, format: str | None = None, *, overwrite: bool = True
+) -> tuple[str, ...]:
+    """Write `labels`, and return a sentence for each thing that the format could not hold.
+
+    `format` is a key of `FORMATS`; left out, the suffix decides, and a path with none is a folder of
+    .pts files. Nothing is written until everything is ready, and no file is ever left half written.
+    """
     path = Path(path)
-    format = format or path.suffix.lower().lstrip(".") or "pts"
-    names = [Path(os.path.relpath(image, path.parent)).as_posix() for image in labels.images]
-    text = io.StringIO()
-    if format == "pts":
-        path.mkdir(exist_ok=True)
-        for image, shape in zip(labels.images, labels.shapes + 1, strict=True):
-            points = "".join(f"{x} {y}\n" for y, x in shape)
-            with replacing(path / f"{Path(image).stem}.pts") as stream:
-                stream.write(f"version: 1\nn_points: {len(shape)}\n{{\n{points}}}\n".encode())
-        return ()
-    if format == "tps":
-        for image, name, shape in zip(labels.images, names, labels.shapes, strict=True):
-            height = image_info(image).size[0]
-            points = "".join("-1 -1\n" if np.isnan(x) else f"{x} {height - y}\n" for y, x in shape)
-            text.write(f"LM={len(shape)}\n{points}IMAGE={name}\nID={Path(name).stem}\n")
-    elif format == "csv":
-        table = csv.writer(text)
-        table.writerow(["image", *labels.columns, *(f"{n}_{axis}" for n in labels.names for axis in "xy")])
-        for name, shape, *known in zip(names, labels.shapes, *labels.columns.values(), strict=True):
-            table.writerow([name, *known, *shape[:, ::-1].ravel()])
-    else:
-        raise ValueError(f"There is no format named {format!r}.")
-    with replacing(path) as stream:
-        stream.write(text.getvalue().encode())
-    return ()
+    chosen = format_named(format, "write") if format else format_for(path)
+    assert chosen.write
+    if not len(labels):
+        raise ValueError("There are no labels to write.")
+    export = Export(labels, path)
+    contents = {file: text.encode() for file, text in chosen.write(export).items()}
+    if not overwrite and (taken := [str(file) for file in contents if file.exists()]):
+        raise FileExistsError(f"This would replace {listing(taken, 3)}.")
+    report("Writing")  # The last chance to cancel: a folder must not be left half old and half new.
+    for file, content in contents.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(file) as stream:
+            stream.write(content)
+    return (*export.notes, *losses(export, chosen))
+
+
+def losses(export: Export, format: Format) -> list[str]:
+    """What `format` has no place for."""
+    scheme, notes = export.scheme, []
+    present = {
+        "names": ("the landmarks' names", scheme.names != numbered(len(scheme)).names),
+        "edges": ("the edges", scheme.edges),
+        "pairs": ("the left-right pairs", scheme.pairs),
+        "curves": ("which points form curves", scheme.curves),
+    }
+    lost = [words for part, (words, there) in present.items() if there and part not in format.holds]
+    if "columns" not in format.holds:
+        kept = ("frame", "status", *format.holds)
+        lost += [f"the {name}" for name, values in export.columns.items() if name not in kept and any(values)]
+        unchecked = sum(status not in (None, "confirmed") for status in export.labels.column("status"))
+        if unchecked:
+            notes.append(f"{format.title} cannot say which {unchecked} of the objects nobody has confirmed.")
+    if lost:
+        notes.append(f"{format.title} cannot hold {', '.join(lost)}.")
+    unused = [scheme.names[at] for at in np.flatnonzero(np.isnan(export.xy).all(axis=(0, 2)))]
+    if unused and "gaps" not in format.holds:
+        notes.append(f"{format.title} cannot hold landmarks that are missing everywhere: {listing(unused)}.")
+    return notes

@@ -1,0 +1,74 @@
+"""How alike the images look around each landmark, which they do only if the file is read rightly."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.progress import track
+from napari_aam.images.reading import image_info, read_thumbnail
+from napari_aam.model.procrustes import fit_similarity, object_size
+
+_MOST_LANDMARKS = 40
+_SIDE = 11
+# The distance between a patch's samples, as a share of the object's size.
+_STEP = 0.012
+
+
+def agreement(images: Sequence[PathLike], readings: Array) -> Array:
+    """The correlation of each landmark's patch with that landmark's in the other images.
+
+    `readings` is (readings, images, landmarks, 2) and the result (readings, images, landmarks), NaN
+    where there is nothing to compare. Patches follow each object's size, angle and handedness.
+    """
+    chosen = np.unique(np.linspace(0, readings.shape[2] - 1, _MOST_LANDMARKS).astype(int))
+    fullest = np.isnan(readings[0]).sum(axis=(1, 2)).argmin()
+    grid = np.moveaxis(np.indices((_SIDE, _SIDE)), 0, -1).reshape(-1, 2) - _SIDE // 2
+    patches = np.full((*readings.shape[:2], len(chosen), len(grid)), np.nan)
+    for number, image in enumerate(track(images, "Comparing the images")):
+        step = _STEP * max(object_size(shape) for shape in readings[:, number])
+        try:
+            detail, shrink = _detail(image, step)
+        except (OSError, ValueError):
+            continue
+        for reading, shapes in enumerate(readings):
+            shape, reference = shapes[number], shapes[fullest]
+            if (~np.isnan(shape + reference)).sum() < 4:
+                continue
+            poses = [fit_similarity(reference, shape, mirrored) for mirrored in (False, True)]
+            misses = [np.nansum((pose(reference) - shape) ** 2) for pose in poses]
+            pose = poses[int(misses[1] < misses[0] / 2)]
+            around = grid * _STEP * object_size(reference) @ pose.matrix[:, :2].T
+            known = ~np.isnan(shape[chosen, 0])
+            at = (shape[chosen][known, None] + around + 0.5) / shrink - 0.5
+            patches[reading, number, known] = ndimage.map_coordinates(detail, np.moveaxis(at, -1, 0), order=1)
+    patches -= patches.mean(axis=-1, keepdims=True)
+    # The floor keeps bare background, whose faint shading is alike everywhere, from counting.
+    patches /= np.sqrt((patches**2).sum(axis=-1, keepdims=True) + 0.25 * len(grid))
+    present = ~np.isnan(patches[..., 0])
+    others = np.nansum(patches, axis=1, keepdims=True) - patches
+    company = present.sum(axis=1, keepdims=True) - 1
+    return (patches * others).sum(axis=-1) / np.where(company > 0, company, np.nan)
+
+
+def is_plainly_better(scores: Array, rival: Array) -> bool:
+    """Whether one reading's agreement beats another's by more than chance or symmetry would give."""
+    both = ~np.isnan(scores + rival)
+    if both.sum() < 6:
+        return False
+    gains = (scores - rival)[both]
+    sure = gains.mean() > 3 * gains.std() / np.sqrt(len(gains))
+    return bool(sure and scores[both].mean() > 1.5 * max(rival[both].mean(), 0) + 0.04)
+
+
+def _detail(image: PathLike, step: float) -> tuple[Array, float]:
+    """The image's detail at about `step` pixels, with unit spread, and by how much it was shrunk."""
+    longer = max(image_info(image).size)
+    pixels, _ = read_thumbnail(image, int(min(longer / max(step, 1), 1000)) + 1)
+    grey = np.nan_to_num(np.atleast_3d(pixels)[..., :3].mean(axis=2))
+    shrink = longer / max(grey.shape)
+    width = min(max(step / shrink, 1), 10)
+    detail = ndimage.gaussian_filter(grey, 0.6 * width) - ndimage.gaussian_filter(grey, 3 * width)
+    return detail / (detail.std() or 1), shrink

@@ -1,0 +1,30 @@
+"""ASF, of the AAM-API and the IMM face database: fractions of the image's size, joined in paths."""
+
+from napari_aam.core.scheme import Scheme
+from napari_aam.formats.document import Document
+from napari_aam.formats.options import Options
+from napari_aam.formats.sheet import Sheet, counted
+
+
+def recognises(document: Document) -> bool:
+    return document.path.suffix.lower() == ".asf" or document.starts_with(r"#\s*AAM Shape File")
+
+
+def read(document: Document, options: Options) -> list[Sheet]:
+    lines = document.lines()
+    start = next((at for at, (_, line) in enumerate(lines) if line.isdecimal()), None)
+    if start is None:
+        raise document.error("the count of points is missing")
+    count = int(lines[start][1])
+    body, rest = lines[start + 1 : start + 1 + count], lines[start + 1 + count :]
+    rows = [line.split() for _, line in body]
+    for (number, line), row in zip(body, rows, strict=True):
+        if len(row) < 7 or not all(map(str.isdecimal, row[4:7])):
+            raise document.error(f"expected path, type, x, y and three indices, not {line[:40]!r}", number)
+    if len(rows) != count or len(rest) > 1:
+        raise document.error(f"the {count} points that are announced are not what follows", lines[start][0])
+    points = document.pairs([cell for row in rows for cell in row[2:4]], lambda index: body[index // 2][0])
+    links = {(min(pair), max(pair)) for at, row in enumerate(rows) for pair in [(at, int(row[6]))]}
+    sheet = counted([rest[0][1] if rest else document.path.stem], points[None], fractions=True)
+    sheet.scheme = Scheme(sheet.scheme.names, tuple(sorted((a, b) for a, b in links if a < b < count)))
+    return [sheet]

@@ -1,0 +1,133 @@
+"""From a file's numbers to (row, column), deciding from the images what the file leaves open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.formats.options import CHOICES, Ambiguous
+
+_MOST_COMPARED = 12
+
+
+class Reading(NamedTuple):
+    """A choice for each option in `CHOICES`."""
+
+    y: str
+    axes: str
+    exif: str
+    units: str
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """For each record, its image's stored `sizes` (records, 2), EXIF tag and units per pixel.
+
+    Sizes and scales are NaN where they are not known.
+    """
+
+    sizes: Array
+    tags: Array
+    scales: Array
+    fractions: bool = False
+
+    def select(self, rows: Array) -> "Canvas":
+        return Canvas(self.sizes[rows], self.tags[rows], self.scales[rows], self.fractions)
+
+    def place(self, points: Array, reading: Reading) -> Array:
+        """Points (records, landmarks, 2) as written, in stored pixels. NaN where a needed size is unknown."""
+        shapes = np.array(points[..., ::-1] if reading.axes == "xy" else points, float)
+        tags = self.tags if reading.exif == "turned" else np.ones_like(self.tags)
+        sideways = tags >= 5
+        seen = np.where(sideways[:, None], self.sizes[:, ::-1], self.sizes)
+        if self.fractions:
+            shapes *= seen[:, None]
+        if reading.units == "physical":
+            shapes /= self.scales[:, None, None]
+        if reading.y == "up":
+            shapes[..., 0] = seen[:, :1] - shapes[..., 0]
+        shapes[sideways] = shapes[sideways, :, ::-1]
+        for axis, flipping in enumerate([(3, 4, 6, 7), (2, 3, 7, 8)]):
+            rows = np.isin(tags, flipping)
+            shapes[rows, :, axis] = self.sizes[rows, axis, None] - 1 - shapes[rows, :, axis]
+        return shapes
+
+    def outside(self, shapes: Array) -> Array:
+        """(records, landmarks): which points lie clearly off their image."""
+        sizes = self.sizes[:, None]
+        beyond = abs(shapes - sizes / 2) > 0.52 * sizes + 1
+        return beyond[..., 0] | beyond[..., 1]
+
+
+def settle(
+    path: Path, points: Array, canvas: Canvas, images: dict[int, PathLike], stated: dict[str, str | None]
+) -> Reading:
+    """The reading that fits `stated` and, where that says None, the `images` of the rows that have one."""
+    choices = [[stated[option] or choice for choice in CHOICES[option]] for option in Reading._fields]
+    readings = [Reading(*choice) for choice in dict.fromkeys(product(*choices))]
+    if len(readings) > 1 and images:
+        rows = np.array(list(images))
+        rows = rows[(~np.isnan(points[rows, :, 0])).sum(axis=1) > 0]
+        # Tagged photographs may be few, and they alone tell stored from turned.
+        tagged = canvas.tags[rows] > 1
+        rows = np.concatenate([_spread(rows[tagged]), _spread(rows[~tagged])])
+        if len(rows):
+            readings = _narrow(readings, points[rows], canvas.select(rows), [images[row] for row in rows])
+    if len(readings) == 1 or np.isnan(points).all():
+        return readings[0]
+    options = tuple(name for name in Reading._fields if len({getattr(one, name) for one in readings}) > 1)
+    questions = " and whether ".join(" or ".join(CHOICES[name].values()) for name in options)
+    remedies = ", and ".join(" or ".join(f"--{name} {one}" for one in CHOICES[name]) for name in options)
+    reason = (
+        "its images do not make it plain" if images else "no image was found to decide from (see --images)"
+    )
+    raise Ambiguous(
+        f"{path} does not say whether {questions}, and {reason}. Give {remedies}; in Python, "
+        f"{options[0]}={next(iter(CHOICES[options[0]]))!r} and so on. "
+        "If the numbers are lengths, give --units physical and the length of a pixel as --scale.",
+        options,
+    )
+
+
+def _spread(rows: Array) -> Array:
+    return rows[:: -(-len(rows) // _MOST_COMPARED) or 1]
+
+
+def _narrow(
+    readings: list[Reading], points: Array, canvas: Canvas, images: Sequence[PathLike]
+) -> list[Reading]:
+    """The readings that no other plainly beats."""
+    from napari_aam.formats.agreement import agreement, is_plainly_better
+
+    shapes = np.array([canvas.place(points, reading) for reading in readings])
+    placed = ~np.isnan(points[..., 0])
+    off = np.array([(canvas.outside(one) | np.isnan(one[..., 0]))[placed].mean() for one in shapes])
+    if off.min() < 0.02:
+        readings = [reading for reading, share in zip(readings, off, strict=True) if share < 0.15]
+        shapes = shapes[off < 0.15]
+    if len(readings) == 1 or np.isnan(shapes).all(axis=(2, 3)).any():
+        return readings
+    scores = agreement(images, shapes)
+
+    def beaten(one: int, by: int) -> bool:
+        differing = (abs(shapes[one] - shapes[by]) > 0.5).any(axis=(1, 2))
+        return is_plainly_better(scores[by, differing], scores[one, differing])
+
+    numbers = range(len(readings))
+    return [readings[one] for one in numbers if not any(beaten(one, by) for by in numbers)] or readings
+
+
+def looks_aligned(points: Array) -> bool:
+    """Whether shapes are centred on zero or smaller than two pixels, as after a Procrustes fit."""
+    sample = points[:: len(points) // 200 + 1]
+    sample = sample[(~np.isnan(sample[..., 0])).sum(axis=1) > 2]
+    if not len(sample):
+        return False
+    extents = (np.nanmax(sample, axis=1) - np.nanmin(sample, axis=1)).max(axis=1)
+    centred = abs(np.nanmean(sample, axis=1)).max(axis=1) < 0.05 * extents
+    return bool(np.median(np.nanmax(abs(sample), axis=(1, 2))) < 2 or centred.mean() > 0.9)

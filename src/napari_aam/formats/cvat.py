@@ -1,0 +1,149 @@
+"""CVAT's XML 1.1, for images and for video: skeletons, lists of points and single points."""
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_aam.core.scheme import Scheme
+from napari_aam.formats.document import Document
+from napari_aam.formats.options import Options
+from napari_aam.formats.sheet import SIZE, Sheet, blank, codes, from_clicks, in_order, listing, numbered
+
+_MISSING = (math.nan, math.nan)
+
+
+@dataclass(slots=True)
+class _Object:
+    image: str
+    size: tuple[int, int] | None
+    frame: str | None
+    labels: list[str] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+
+
+def recognises(document: Document) -> bool:
+    return "<annotations" in document.text[:20_000]
+
+
+def read(document: Document, options: Options) -> list[Sheet]:
+    reader = _Reader(document.path.stem)
+    document.walk_xml(reader.start, reader.end, reader.text.append)
+    sheets = [reader.skeletons(label) for label in reader.skeleton_objects]
+    for (label, count), objects in reader.lists.items():
+        points = np.reshape([one.values for one in objects], (-1, count, 2))
+        sheets.append(_sheet(objects, points, numbered(count), f"{label} ({count})"))
+    for one in reader.clicks.values():
+        columns = {SIZE: [one.size], "frame": [one.frame]}
+        sheets.append(from_clicks(one.image, one.labels, np.reshape(one.values, (-1, 2)), columns=columns))
+    labelled = {image for sheet in sheets for image in sheet.images}
+    if bare := [image for image in reader.images if image not in labelled]:
+        for sheet in {sheet.kind: sheet for sheet in sheets}.values():
+            sheet.notes.append(f"There are no points on {listing(bare)}.")
+    return sheets
+
+
+def _sheet(objects: list[_Object], points: np.ndarray, scheme: Scheme, kind: str) -> Sheet:
+    columns: dict[str, list] = {SIZE: [one.size for one in objects], "frame": [one.frame for one in objects]}
+    return Sheet([one.image for one in objects], points, scheme, columns, kind)
+
+
+class _Reader:
+    def __init__(self, video: str) -> None:
+        self.text: list[str] = []
+        self.images: list[str] = []
+        self.skeleton_objects: dict[str, list[_Object]] = defaultdict(list)
+        self.lists: dict[tuple[str, int], list[_Object]] = defaultdict(list)
+        self.clicks: dict[tuple[str, str | None, str | None], _Object] = {}
+        self._image, self._track, self._name = video, "", ""
+        self._size: tuple[int, int] | None = None
+        self._skeleton: _Object | None = None
+        self._declared: dict[str, list[str]] = defaultdict(list)
+        self._drawings: dict[str, str] = {}
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.text.clear()
+        if tag == "points":
+            values = attributes["points"].replace(";", ",").split(",")
+            if self._skeleton is None:
+                return self._free_points(attributes, values)
+            x, y = _MISSING if attributes.get("outside") == "1" else values
+            self._skeleton.labels.append(attributes["label"])
+            self._skeleton.values += float(x), float(y)
+        elif tag == "skeleton":
+            self._skeleton = _Object(self._image, self._size, attributes.get("frame"))
+            self.skeleton_objects[attributes.get("label", self._track)].append(self._skeleton)
+        elif tag == "image":
+            self._image, height = attributes["name"], int(attributes.get("height", 0))
+            self._size = (height, int(attributes["width"])) if height else None
+            self.images.append(self._image)
+        elif tag == "track":
+            self._track = attributes["label"]
+        elif tag == "label":
+            self._name = ""  # The next name is the label's; later ones are its attributes'.
+        return None
+
+    def end(self, tag: str) -> None:
+        if tag == "points":
+            return
+        if tag == "skeleton" and self._skeleton:
+            if len(set(self._skeleton.labels)) < len(self._skeleton.labels):
+                raise ValueError("this skeleton has two points with one label")
+            self._skeleton = None
+        elif tag == "name":
+            self._name = self._name or "".join(self.text).strip()
+        elif tag == "parent":
+            self._declared["".join(self.text).strip()].append(self._name)
+        elif tag == "svg":
+            self._drawings[self._name] = "".join(self.text)
+        elif tag == "source":
+            self._image = "".join(self.text).strip() or self._image
+
+    def skeletons(self, label: str) -> Sheet:
+        # A track marks its end with a frame in which everything is outside.
+        objects = [
+            one for one in self.skeleton_objects[label] if one.frame is None or not np.isnan(one.values).all()
+        ]
+        declared = self._declared[label]
+        names, slots = codes([*declared, *(name for one in objects for name in one.labels)])
+        points = blank(len(objects), len(names))
+        rows = np.repeat(np.arange(len(objects)), [len(one.labels) for one in objects])
+        points[rows, slots[len(declared) :]] = np.reshape([v for one in objects for v in one.values], (-1, 2))
+        order = in_order(names)
+        names = [names[at] for at in order]
+        return _sheet(objects, points[:, order], Scheme(tuple(names), self._edges(label, names)), label)
+
+    def _edges(self, label: str, names: list[str]) -> tuple[tuple[int, int], ...]:
+        shapes = [
+            dict(re.findall(r'data-([\w-]{1,20})="([^"]*)"', tag))
+            for tag in self._drawings.get(label, "").split("<")
+        ]
+        nodes = {
+            one.get("node-id"): names.index(one["label-name"])
+            for one in shapes
+            if one.get("label-name") in names
+        }
+        ends = [(one["node-from"], one.get("node-to")) for one in shapes if "node-from" in one]
+        return tuple(
+            (nodes[first], nodes[second]) for first, second in ends if first in nodes and second in nodes
+        )
+
+    def _free_points(self, attributes: dict[str, str], values: list[str]) -> None:
+        if len(values) % 2:
+            raise ValueError(f"{attributes['points'][:40]!r} is not a list of x,y")
+        if attributes.get("outside") == "1" and "frame" in attributes:
+            return
+        label, frame = attributes.get("label", self._track), attributes.get("frame")
+        numbers = [math.nan] * len(values) if attributes.get("outside") == "1" else list(map(float, values))
+        if len(values) > 2:
+            self.lists[label, len(values) // 2].append(
+                _Object(self._image, self._size, frame, values=numbers)
+            )
+            return
+        key = self._image, frame, attributes.get("group_id")
+        if key not in self.clicks:
+            self.clicks[key] = _Object(self._image, self._size, frame)
+        self.clicks[key].labels.append(label)
+        self.clicks[key].values += numbers

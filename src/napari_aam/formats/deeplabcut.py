@@ -1,0 +1,85 @@
+"""DeepLabCut's CSV: collected data for one animal or several, and predictions for a video."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_aam.core.scheme import Scheme
+from napari_aam.formats.document import Document
+from napari_aam.formats.export import Export
+from napari_aam.formats.options import Options
+from napari_aam.formats.sheet import Sheet, blank, plural
+from napari_aam.formats.spreadsheet import Grid, Table, key, unguard, write_rows
+
+
+def recognises(document: Document) -> bool:
+    return Grid.of(document).find(lambda keys: "coords" in keys[:2] and "x" in keys) is not None
+
+
+def read(document: Document, options: Options) -> list[Sheet]:
+    grid = Grid.of(document)
+    at = grid.find(lambda keys: "coords" in keys[:2] and "x" in keys)
+    above = {key(next(filter(None, row))): [*map(unguard, row)] for row in grid.head[: at or 0]}
+    if at is None or "bodyparts" not in above:
+        raise document.error("the rows 'bodyparts' and 'coords' are not both there")
+    table = Table(grid, at + 1, grid.head[at])
+    if "z" in table.keys:
+        raise document.three_dimensions()
+    xs = [column for column, name in enumerate(table.keys) if name == "x"]
+    if any(table.keys[column + 1 : column + 2] != ["y"] for column in xs):
+        raise document.error("an x in the row 'coords' is not followed by a y")
+    points = table.points([column + axis for column in xs for axis in (0, 1)])
+    index = [table.text(column) for column in range(table.keys.index("coords"), xs[0])]
+    images = index[0] if len(index) == 1 else list(map("/".join, zip(*index, strict=True)))
+    columns: dict[str, list[Any]] = {}
+    if "likelihood" in table.keys:
+        columns["status"] = ["proposed"] * len(table)
+        if all(map(str.isdecimal, images)):  # Predictions are named after their video.
+            images, columns["frame"] = [document.path.stem.partition("DLC")[0]] * len(table), images
+    parts = [above["bodyparts"][column] for column in xs]
+    if "individuals" not in above:
+        return [Sheet(images, points, Scheme(tuple(parts)), columns)]
+    kinds: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for slot, column in enumerate(xs):
+        individual = above["individuals"][column]
+        kinds["single" if individual == "single" else "individuals"][individual].append(slot)
+    whole = Sheet(images, points, Scheme.numbered(len(xs)), columns)
+    return [_individuals(whole, parts, kind, slots) for kind, slots in kinds.items()]
+
+
+def _individuals(whole: Sheet, parts: list[str], kind: str, slots: dict[str, list[int]]) -> Sheet:
+    """A record for each animal that is in each image."""
+    names = list(dict.fromkeys(parts[slot] for own in slots.values() for slot in own))
+    points = blank(len(whole.images) * len(slots), len(names)).reshape(-1, len(slots), len(names), 2)
+    for number, own in enumerate(slots.values()):
+        points[:, number, [names.index(name) for name in Scheme(tuple(parts[at] for at in own)).names]] = (
+            whole.points[:, own]
+        )
+    present = np.asarray(~np.isnan(points).all(axis=(2, 3)))
+    rows, numbers = (found.tolist() for found in np.nonzero(present))
+    columns = {name: [values[row] for row in rows] for name, values in whole.columns.items()}
+    columns["individual"] = list(map(list(slots).__getitem__, numbers))
+    sheet = Sheet([whole.images[row] for row in rows], points[present], Scheme(tuple(names)), columns, kind)
+    if empty := int((~present.any(axis=1)).sum()):
+        sheet.notes.append(f"Passed over {plural(empty, 'image')} with no points.")
+    return sheet
+
+
+def write(export: Export) -> dict[Path, str]:
+    animals = export.columns.get("individual", [None])
+    if None in animals or len(set(zip(export.names, animals, strict=True))) < len(export):
+        animals = [f"individual{number}" for number in export.objects]
+    places = {animal: at for at, animal in enumerate(dict.fromkeys(animals))}
+    rows = {name: at for at, name in enumerate(dict.fromkeys(export.names))}
+    points = blank(len(rows) * len(places), len(export.scheme)).reshape(len(rows), len(places), -1, 2)
+    points[[rows[name] for name in export.names], [places[animal] for animal in animals]] = export.xy
+    columns = [(animal, part, axis) for animal in places for part in export.scheme.names for axis in "xy"]
+    header = {"scorer": ["napari-aam"] * len(columns)}
+    for at, title in enumerate(("individuals", "bodyparts", "coords")):
+        if at or len(places) > 1 or "individual" in export.columns:
+            header[title] = [column[at] for column in columns]
+    body = zip(rows, points.reshape(len(rows), -1).tolist(), strict=True)
+    export.notes.append("DeepLabCut goes by its H5 file: run deeplabcut.convertcsv2h5 after copying this in.")
+    return {export.path: write_rows([title, *cells] for title, cells in (*header.items(), *body))}

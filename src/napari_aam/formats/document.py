@@ -1,0 +1,170 @@
+"""An annotation file as text, numbers, JSON or XML, with errors that give the file and the line."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from xml.parsers import expat
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from napari_aam.core.arrays import Array
+
+MOST_BYTES = 1 << 30
+MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "?", ".", "\u2014"})
+NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
+
+
+class FormatError(ValueError):
+    """A file that cannot be read, and where it goes wrong."""
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.parsed: dict[Any, Any] = {}
+        if path.stat().st_size > MOST_BYTES:
+            raise self.error(f"it is past the limit of {MOST_BYTES >> 30} GB. Split it")
+        encodings = ["ascii", "utf_8", "utf_16", "cp1252"]
+        match = from_bytes(
+            path.read_bytes(), cp_isolation=encodings, threshold=10, preemptive_behaviour=False
+        ).best()
+        text = "\0" if match is None else str(match)
+        if "\0" in text:
+            raise self.error("it is not text. Save a workbook as CSV")
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    def error(self, message: str, line: int | None = None) -> FormatError:
+        return FormatError(f"{self.path}{f', line {line}' if line else ''}: {message}.")
+
+    def three_dimensions(self, line: int | None = None) -> FormatError:
+        return self.error("these landmarks are 3-D, and only 2-D ones can go on an image", line)
+
+    def starts_with(self, pattern: str) -> bool:
+        """Whether a line near the top begins with `pattern`, in either case."""
+        return bool(re.search(rf"(?im)^[ \t\"]*(?:{pattern})", self.text[:20_000]))
+
+    def lines(self) -> list[tuple[int, str]]:
+        """Each line that is neither blank nor a comment, with its number."""
+        lines = enumerate((line.strip() for line in self.text.split("\n")), 1)
+        return [(number, line) for number, line in lines if line and not line.startswith(("#", "//"))]
+
+    def numbers(self, cells: Sequence[str], line_of: Callable[[int], int] | None = None) -> Array:
+        """Cells as floats, NaN where missing. They are judged together, as they share a decimal mark."""
+
+        def fault(index: int, message: str) -> FormatError:
+            if line_of:
+                return self.error(f"{cells[index][:40]!r} {message}", line_of(index))
+            found = re.search(rf"(?<![\w.]){re.escape(cells[index])}(?![\w.])", self.text)
+            line = self.text.count("\n", 0, found.start()) + 1 if found else None
+            return self.error(f"{cells[index][:40]!r} {message}", line)
+
+        try:
+            values = np.array(cells, float)
+        except ValueError:
+            try:
+                values = np.array([cell if cell and cell != "NA" else "nan" for cell in cells], float)
+            except ValueError:
+                values = _as_typed(cells, fault)
+        if np.isinf(values).any():
+            raise fault(int(np.isinf(values).argmax()), "is not a finite number")
+        return values
+
+    def pairs(self, cells: Sequence[str], line_of: Callable[[int], int] | None = None) -> Array:
+        """Alternating cells as (points, 2)."""
+        points = self.numbers(cells, line_of).reshape(-1, 2)
+        if (halves := np.isnan(points[:, 0]) != np.isnan(points[:, 1])).any():
+            line = line_of(2 * int(halves.argmax())) if line_of else None
+            raise self.error("a point has only one of its two coordinates", line)
+        return points
+
+    @cached_property
+    def json(self) -> dict[str, Any]:
+        """The top-level object, or an empty one if the file does not begin as such."""
+        if not re.match(r'\s*\{\s*["}/\']', self.text):
+            return {}
+        try:
+            return json.loads(self.text)
+        except json.JSONDecodeError as error:
+            raise self.error(f"this is not valid JSON ({error.msg})", error.lineno) from None
+        except RecursionError:
+            raise self.error("it is nested too deeply to be an annotation file") from None
+
+    def walk_xml(
+        self,
+        start: Callable[[str, dict[str, str]], None],
+        end: Callable[[str], None] | None = None,
+        text: Callable[[str], None] | None = None,
+    ) -> None:
+        """Call the handlers in document order. No tree is built and no entity is expanded."""
+
+        def refuse(*_: Any) -> None:
+            raise ValueError("it declares XML entities or defaults, which are never expanded")
+
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, text
+        parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
+        body = re.sub(r"\A(\s*)<\?xml .*?\?>", r"\1", self.text[:1000]) + self.text[1000:]
+        try:
+            # dlib does not escape the ampersands in file names.
+            parser.Parse(_BARE_AMPERSAND.sub("&amp;", body), True)
+        except expat.ExpatError as error:
+            raise self.error(
+                f"this is not valid XML ({expat.ErrorString(error.code)})", error.lineno
+            ) from None
+        except KeyError as error:
+            raise self.error(f"the attribute {error} is missing", parser.CurrentLineNumber) from None
+        except ValueError as error:
+            raise self.error(str(error), parser.CurrentLineNumber) from None
+
+
+def fields(line: str) -> list[str]:
+    """The values on a line that blanks, semicolons or else commas divide."""
+    parts = [part for word in line.replace(";", " ").split() if (part := word.strip(',"'))]
+    return parts[0].split(",") if len(parts) == 1 else parts
+
+
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.strip()))
+
+
+def is_value(cell: str) -> bool:
+    """A number, or a word for a missing one."""
+    return is_number(cell) or cell.strip().lower() in MISSING
+
+
+def _as_typed(cells: Sequence[str], fault: Callable[[int, str], FormatError]) -> Array:
+    """Numbers with decimal commas, marks between thousands, or words for missing."""
+    cells = [cell.strip().lstrip("'").replace("\u2212", "-") for cell in cells]
+    cells = ["nan" if cell.lower() in MISSING else cell for cell in cells]
+    commas = [index for index, cell in enumerate(cells) if "," in cell]
+    decimal_comma = any(
+        cells[index].rfind(",") > cells[index].rfind(".") and not _THOUSANDS.fullmatch(cells[index])
+        for index in commas
+    )
+    if commas and not decimal_comma and not any("." in cell for cell in cells):
+        # No image is 100,000 pixels wide, and thousands would be marked in every number that has them.
+        decimal_comma = any(cells[index].index(",") > 2 for index in commas) or any(
+            cell.isdecimal() and len(cell) > 3 for cell in cells
+        )
+        if not decimal_comma:
+            raise fault(commas[0], "may have a decimal comma or mark thousands. Save it with decimal points")
+    values = np.empty(len(cells))
+    for index, cell in enumerate(cells):
+        if decimal_comma:
+            plain = re.sub(r"\.(?=\d{3},)", "", cell).replace(",", ".")
+            if "," not in cell and re.fullmatch(r"[1-9]\d?\.\d{3}", cell):
+                raise fault(index, "may mark thousands, as other numbers here have decimal commas")
+        else:
+            plain = re.sub(r",(?=\d{3}(\.|$))", "", cell) if commas else cell
+        try:
+            values[index] = float(re.sub(r"(?<=\d)[ '\xa0\u202f](?=\d{3}(\.|$))", "", plain))
+        except ValueError:
+            raise fault(index, "is not a number") from None
+    return values

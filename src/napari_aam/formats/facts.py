@@ -1,0 +1,81 @@
+"""What is known of an object besides its points."""
+
+import json
+import math
+from typing import Any
+
+from napari_aam.formats.sheet import SIZE
+
+# Our exports set this to "stored" for a photograph with an EXIF tag, so that reading need not ask.
+PIXELS = "pixels"
+STATUSES = ("confirmed", "accepted", "proposed", "in progress")
+
+
+def typed(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Columns with blanks as None and the known ones in their own types. Empty columns are dropped."""
+    result = {}
+    for name, values in columns.items():
+        if name == SIZE:
+            result[name] = values
+            continue
+        if not {*map(type, values)} <= {str, int, float, bool, type(None)}:
+            continue
+        distinct = set(values)
+        if distinct <= {"", None}:
+            continue
+        if name in _TYPES or "" in distinct:
+            meaning = {value: _TYPES.get(name, _same)(value) for value in distinct - {"", None}}
+            if None in meaning.values():
+                # Another tool's column, which only shares a name with ours.
+                result[f"{name} (imported)"] = values
+            values = list(map(meaning.get, values))
+        result[name] = values
+    return result
+
+
+def pack(facts: dict[str, Any]) -> str:
+    """Facts as one line in which no reader of TPS can mistake anything for a key."""
+    return json.dumps(facts).replace("=", "\\u003d")
+
+
+def unpack(text: str) -> dict[str, Any]:
+    try:
+        facts = json.loads(text) if text.startswith("{") else None
+    except ValueError:
+        facts = None
+    return own(facts) if isinstance(facts, dict) else {"comment": text}
+
+
+def own(facts: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in facts.items() if name != SIZE}
+
+
+def _number(value: Any) -> float | None:
+    try:
+        number = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _scale(value: Any) -> float | None:
+    return number if (number := _number(value)) and number > 0 else None
+
+
+def _frame(value: Any) -> int | None:
+    return int(number) if (number := _number(value)) is not None and number.is_integer() else None
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TYPES = {
+    "scale": _scale,
+    "score": _number,
+    "frame": _frame,
+    "mirrored": lambda value: _TRUTHS.get(str(value).lower()),
+    "status": lambda value: word if (word := str(value).lower()) in STATUSES else None,
+}
+KNOWN = ("id", "group", "unit", PIXELS, *_TYPES)

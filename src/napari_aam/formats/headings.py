@@ -1,0 +1,89 @@
+"""What the columns of a table without a fixed layout mean."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from napari_aam.formats.export import Export
+from napari_aam.formats.facts import KNOWN
+from napari_aam.formats.matching import SUFFIXES
+from napari_aam.formats.sheet import SIZE, Sheet
+from napari_aam.formats.spreadsheet import Table, unguard
+
+# Our tables have a column "origin" that says "top-left", so that no reader need guess.
+ORIGIN, TOP_LEFT = "origin", "top-left"
+IMAGE = (
+    "image",
+    "filename",
+    "file",
+    "imagename",
+    "imagepath",
+    "imagefile",
+    "path",
+    "img",
+    "photo",
+    "picture",
+    "video",
+)
+IDENTIFIER = ("id", "imageid", "specimenid", "specimen", "sample", "sampleid", "name", "label", "individual")
+_SENTINELS = (-1, -999, -9999, 9999)
+
+
+def image_column(table: Table, but: Collection[int | None]) -> int | None:
+    """The column that holds image files, or else is headed as naming them, or else comes first."""
+    free = [at for at in range(len(table.keys)) if at not in but]
+    files = [at for at in free if any(row[at].strip().lower().endswith(SUFFIXES) for row in table.rows[:20])]
+    others = set(range(len(table.keys))) - set(files or free)
+    if (found := table.find((*IMAGE, *IDENTIFIER), but=others)) is not None:
+        return found
+    filled = [at for at in files or free if any(row[at].strip() for row in table.rows[:20])]
+    # Under a blank heading, a count is only the number of the row.
+    counts = [[str(first + row) for row in range(min(len(table), 20))] for first in (0, 1)]
+    named = [
+        at for at in filled if table.keys[at] or [row[at].strip() for row in table.rows[:20]] not in counts
+    ]
+    return named[0] if named else None
+
+
+def other_columns(
+    table: Table, but: Collection[int | None], rows: Iterable[int] | None = None
+) -> dict[str, list]:
+    """The remaining columns as text, under our name for them where we have one."""
+    chosen = None if rows is None else list(rows)
+    return {
+        key if heading.lower() in (*KNOWN, ORIGIN) else unguard(heading): table.text(at, chosen)
+        for at, (key, heading) in enumerate(zip(table.keys, table.header, strict=True))
+        if at not in but and key and heading != SIZE
+    }
+
+
+def is_ours(table: Table) -> bool:
+    origin = next((at for at, heading in enumerate(table.header) if heading.lower() == ORIGIN), None)
+    return origin is not None and {cell.lower() for cell in set(table.text(origin))} == {TOP_LEFT}
+
+
+def interpret(sheet: Sheet, ours: bool, x_heading: str) -> Sheet:
+    """Fill in a sheet's conventions, as far as its table states them."""
+    if ours:
+        sheet.columns.pop(ORIGIN, None)
+        sheet.exif = "stored"
+        return sheet
+    sheet.maybe_aligned = True
+    sheet.y = "down" if re.search(r"(?i)(^|[\W_\d])col(umn)?($|[\W_\d])", x_heading) else None
+    if re.search(r"(?i)[(\[]\s*([mcuµμn]?m|microns?)\s*[)\]]", x_heading):
+        sheet.units = "physical"
+    x, y = sheet.points[..., 0], sheet.points[..., 1]
+    equal = np.nonzero(x == y)
+    if (marks := np.isin(x[equal], _SENTINELS)).any():
+        sheet.points[equal[0][marks], equal[1][marks]] = np.nan
+        sheet.notes.append("Points with both values -1, -999, -9999 or 9999 are read as missing.")
+    return sheet
+
+
+def carried(export: Export, taken: Collection[str]) -> dict[str, list]:
+    """The columns to write beside the points, renamed where a reader would take them for `taken` ones."""
+    return {
+        f"{name} (imported)" if name.lower() in (*taken, "image", ORIGIN) else name: values
+        for name, values in export.columns.items()
+    }

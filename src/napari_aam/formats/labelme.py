@@ -1,0 +1,32 @@
+"""LabelMe: a file for each image, in which a group of point shapes is an object."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from napari_aam.formats.document import Document
+from napari_aam.formats.options import Options
+from napari_aam.formats.sheet import SIZE, Sheet, from_clicks
+
+
+def recognises(document: Document) -> bool:
+    return "shapes" in document.json
+
+
+def read(document: Document, options: Options) -> list[Sheet]:
+    data = document.json
+    image = str(data.get("imagePath") or document.path.stem)
+    size = (int(data["imageHeight"]), int(data["imageWidth"])) if data.get("imageHeight") else None
+    objects = defaultdict(list)
+    for shape in data["shapes"]:
+        if len(shape["points"]) == 1:
+            objects[shape.get("group_id")].append(shape)
+    return [
+        from_clicks(
+            image,
+            [str(shape["label"]).strip() for shape in shapes],
+            np.array([shape["points"] for shape in shapes], float).reshape(len(shapes), 2),
+            columns={SIZE: [size]},
+        )
+        for shapes in objects.values() or [[]]
+    ]

@@ -1,0 +1,167 @@
+"""Finding the image that a record names: by path, then name, then stem. Never by position."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+
+from napari_aam.core.progress import report
+from napari_aam.images.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES, walk
+
+SUFFIXES = tuple(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+MOST_FOLDERS = 20_000
+_IMAGE_FOLDER = re.compile(r"(?i)im(a?g|$)|photo|^pic|^jpe?g|^png|^tif|frame|scan|video")
+
+
+@dataclass
+class Matches:
+    """Keyed by the name as written. `ambiguous` gives the images, or the other records, that compete."""
+
+    found: dict[str, Path] = field(default_factory=dict)
+    ambiguous: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def find_images(names: Iterable[str], source: Path, given: Path | None, by_file_name: bool) -> Matches:
+    """Look in `given`, or else around `source`, the annotation file or folder."""
+    wanted = list(dict.fromkeys(names))
+    if given and not given.exists():
+        raise FileNotFoundError(f"There is no folder of images at {given}.")
+    if given and given.is_file():
+        if len(wanted) == 1:
+            return Matches({wanted[0]: given})
+        return _match(wanted, given.parent, [(given.parent, [given.name])], {}, by_file_name)
+    root = given or (source if source.is_dir() else source.parent)
+    listed = cache(_files_in)
+    folders, exact = {}, {}
+    for folder in {name.replace("\\", "/").rpartition("/")[0] for name in wanted}:
+        outside = folder.startswith(("/", "..")) or ":" in folder
+        if not folder.startswith("//") and not (given and outside):
+            path = Path(os.path.normpath(root / folder))
+            folders[folder] = path, listed(path)
+    if any(files for _, files in folders.values()):
+        for name in wanted:
+            folder, _, base = name.replace("\\", "/").rpartition("/")
+            if folder in folders and base in folders[folder][1]:
+                exact[name] = folders[folder][0] / base
+    if len(exact) == len(wanted):
+        return Matches(exact)
+    matches = _match(wanted, root, chain(folders.values(), walk(root)), exact, by_file_name)
+    if not (given or matches.found or matches.ambiguous):
+        above = root.absolute().parent
+        named = ((path := Path(os.path.normpath(above / folder)), listed(path)) for folder in {"", *folders})
+        matches = _match(wanted, above, chain(named, _neighbours(root.absolute(), source)), {}, by_file_name)
+        if matches.found:
+            where = os.path.commonpath([image.parent for image in matches.found.values()])
+            matches.notes.append(f"The images were found in {where}.")
+    return matches
+
+
+def _files_in(folder: Path) -> set[str]:
+    """Images, and files with no suffix, as DICOM often has."""
+    try:
+        names = next(walk(folder, nested=False))[1]
+    except (OSError, ValueError):
+        return set()
+    return {name for name in names if name.lower().endswith(SUFFIXES) or "." not in name}
+
+
+def _neighbours(root: Path, source: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Folders beside `root` whose names say that they hold images, or that the annotation file repeats."""
+    try:
+        for folder in sorted(root.parent.iterdir()):
+            called = _IMAGE_FOLDER.search(folder.name) or source.stem.endswith(f"_{folder.name}")
+            if called and folder != root and folder.is_dir():
+                yield from walk(folder)
+    except OSError:
+        return
+
+
+def _match(
+    wanted: list[str],
+    root: Path,
+    folders: Iterable[tuple[Path, Iterable[str]]],
+    exact: dict[str, Path],
+    by_file_name: bool,
+) -> Matches:
+    # Each image is filed under its stem alone, and under its stem with its folder's name.
+    index: dict[tuple[str, ...], dict[Path, list[str]]] = defaultdict(dict)
+    for folder, names in islice(folders, MOST_FOLDERS):
+        report("Looking for images")
+        above = _parts(os.fspath(folder.absolute()))
+        for name in names:
+            if name.lower().endswith(SUFFIXES):
+                path, parts = folder / name, [*above, _fold(name)]
+                index[_stem(parts[-1]),][path] = index[parts[-2], _stem(parts[-1])][path] = parts
+    matches = Matches(dict(exact))
+    if not index:
+        return matches
+    home, shortened = "/".join(_parts(os.fspath(root.absolute()))), 0
+    claims: dict[Path, list[tuple[int, str, str]]] = defaultdict(list)
+    for name in wanted:
+        parts = _parts(name)
+        place = posixpath.normpath("/".join([home, *parts[:-1]])).split("/")
+        if name in exact:
+            claims[exact[name]].append((len(place) + 1, "/".join(place), name))
+            continue
+        stems = _stems(parts[-1]) if by_file_name else [_stem(parts[-1])]
+        stem = next((stem for stem in stems if (stem,) in index), None)
+        if stem is None:
+            continue
+        ranks = {
+            path: (
+                len(place) + 1 if own[:-1] == place else _shared(own[:-1], parts[:-1]),
+                own[-1] == parts[-1],
+            )
+            for path, own in (index.get((place[-1], stem)) or index[stem,]).items()
+        }
+        top = max(ranks.values())
+        best = list({os.path.realpath(path): path for path in ranks if ranks[path] == top}.values())
+        if len(best) > 1:
+            matches.ambiguous[name] = [os.path.relpath(path, root) for path in best[:8]]
+        else:
+            claims[best[0]].append((top[0], "/".join(place), name))
+            shortened += stem != _stem(parts[-1])
+    for path, rivals in claims.items():
+        # Records of a/1.jpg and b/1.jpg cannot both mean the one 1.jpg that there is.
+        closest = max(rivals)[0]
+        places = {place for closeness, place, _ in rivals if closeness == closest}
+        for _, claimed, name in rivals:
+            if name in exact or places == {claimed}:
+                matches.found[name] = path
+            elif claimed in places:
+                matches.ambiguous[name] = [other for *_, other in rivals[:8] if other != name]
+    if shortened:
+        matches.notes.append(f"For {shortened} of the files, the image's name is the start of the file's.")
+    return matches
+
+
+def _fold(text: str) -> str:
+    """Without case, and with accents in one form, since macOS stores them in another."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _parts(name: str) -> list[str]:
+    return posixpath.normpath(_fold(name).replace("\\", "/")).split("/")
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
+
+
+def _stems(name: str) -> list[str]:
+    """wing_3_landmarks may belong to wing_3, and failing that to wing."""
+    cuts = [cut.start() for cut in re.finditer(r"[_\-. ]+", name)]
+    return [_stem(name[:cut]) for cut in (None, *reversed(cuts))]
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """How many folders the two paths share at their ends."""
+    pairs = list(zip(reversed(first), reversed(second), strict=False))
+    return next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))

@@ -1,0 +1,50 @@
+"""What a person can say of a file that cannot say it itself."""
+
+import math
+from dataclasses import dataclass
+
+from napari_aam.core.files import PathLike
+
+# The first choice of each is the usual one.
+CHOICES = {
+    "y": {"down": "y counts down from the top", "up": "y counts up from the bottom"},
+    "axes": {"xy": "x comes first", "yx": "y comes first"},
+    "exif": {
+        "stored": "the photographs were labelled as stored",
+        "turned": "the photographs were labelled as turned by their EXIF tag",
+    },
+    "units": {"pixels": "the numbers are pixels", "physical": "the numbers are physical lengths"},
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `read_landmarks`, which describes them. None leaves a matter to the file."""
+
+    format: str | None = None
+    images: PathLike | None = None
+    y: str | None = None
+    axes: str | None = None
+    exif: str | None = None
+    units: str | None = None
+    scale: float | None = None
+    base: int | None = None
+    image_size: tuple[int, int] | None = None
+    kind: str | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in {**CHOICES, "base": (0, 1)}.items():
+            if (value := getattr(self, option)) is not None and value not in choices:
+                raise ValueError(f"{option} is {' or '.join(map(repr, choices))}, not {value!r}.")
+        if self.scale is not None and not 0 < self.scale < math.inf:
+            raise ValueError(f"scale is the length of one pixel, so it cannot be {self.scale}.")
+        if self.image_size is not None and (len(self.image_size) != 2 or min(self.image_size) < 1):
+            raise ValueError(f"image_size is (rows, columns), not {self.image_size}.")
+
+
+class Ambiguous(ValueError):
+    """Neither the file nor its images settle `options`, which are keys of `CHOICES`."""
+
+    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.options = options

@@ -1,0 +1,226 @@
+"""A sheet's records on their images."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.labels import Labels
+from napari_aam.core.progress import track
+from napari_aam.formats.conventions import Canvas, Reading, looks_aligned, settle
+from napari_aam.formats.document import FormatError
+from napari_aam.formats.facts import PIXELS, typed
+from napari_aam.formats.matching import find_images
+from napari_aam.formats.options import CHOICES, Options
+from napari_aam.formats.sheet import SIZE, Sheet, listing, plural
+from napari_aam.images.info import ImageInfo
+from napari_aam.images.reading import ImageFile, image_info
+
+_FRAME_IN_NAME = re.compile(r"(.*)#frame=(\d+)")
+_FRAME_IN_FILE_NAME = re.compile(r"(.*?)(?:\.frame(\d+))?(?:\.object\d+)?")
+
+
+class NoImages(FormatError):
+    """The points cannot be placed without their images, and none was found."""
+
+
+class Placement:
+    """Finds the images once. `settle` then chooses a reading, and `labels` applies any reading."""
+
+    def __init__(self, path: Path, sheet: Sheet, options: Options) -> None:
+        if sheet.maybe_aligned and options.units is None and looks_aligned(sheet.points):
+            raise FormatError(
+                f"{path} holds aligned or rescaled shapes, not pixels, so they cannot go on an image. "
+                "Use the file of raw coordinates."
+            )
+        self._path, self._sheet, self._options = path, sheet, options
+        self._columns = typed(sheet.columns)
+        self._notes: list[str] = []
+        self._concerns: list[str] = []
+        self._names = self._without_frames()
+        self._found: dict[int, PathLike] = {}
+        count = len(self._names)
+        scales = np.array(self._columns.get("scale") or np.full(count, np.nan), float)
+        self._canvas = Canvas(np.full((count, 2), np.nan), np.ones(count, int), scales, sheet.fractions)
+        infos = self._find()
+        exif = self._measure(infos)
+        self.stated = {option: getattr(options, option) or getattr(sheet, option) for option in CHOICES}
+        self.stated["exif"] = self.stated["exif"] or exif
+        if self.stated["units"] is None and np.isnan(scales).all():
+            self.stated["units"] = "pixels"
+
+    @property
+    def has_tags(self) -> bool:
+        """Whether any photograph has an EXIF tag that would turn it."""
+        return bool((self._canvas.tags > 1).any())
+
+    def settle(self) -> Reading:
+        readable = {row: image for row, image in self._found.items() if self._canvas.sizes[row, 0] > 0}
+        return settle(self._path, self._sheet.points, self._canvas, readable, self.stated)
+
+    def labels(self, reading: Reading) -> tuple[Labels, list[str]]:
+        """The labels, and those of their notes that nobody should miss."""
+        canvas, names, concerns = self._canvas, self._names, list(self._concerns)
+        shapes = canvas.place(self._sheet.points, reading)
+        lacking = np.zeros(len(names), bool)
+        if reading.y == "up" or canvas.fractions:
+            lacking |= np.isnan(canvas.sizes[:, 0])
+            if lacking.all():
+                raise NoImages(
+                    f"{self._path} needs the size of its images, and none was found (such as {names[0]}). "
+                    "Give their folder as --images, or their size as --image-size; in Python, images= or "
+                    "image_size=."
+                )
+        if reading.units == "physical":
+            lacking |= np.isnan(canvas.scales)
+            if lacking.all():
+                raise FormatError(
+                    f"{self._path} is in physical units. Give the length of a pixel as --scale."
+                )
+        if lacking.any():
+            concerns.append(f"Left out {self._some(lacking)}, for want of the image's size or scale.")
+        if self._found or SIZE in self._columns:
+            off = 4 * canvas.outside(shapes).sum(axis=1) > (~np.isnan(shapes[..., 0])).sum(axis=1)
+            if off.any():
+                concerns.append(f"Many points lie off the image in {self._some(off)}.")
+        decided = [CHOICES[name][getattr(reading, name)] for name in CHOICES if self.stated[name] is None]
+        notes = [*self._sheet.notes, *concerns, *self._notes]
+        if decided and self._found:
+            notes.append(f"Read so that {', and '.join(decided)}.")
+        if not len(self._sheet.scheme):
+            notes.append(f"{self._path.name} holds no landmarks.")
+        unmatched = [row for row in range(len(names)) if row not in self._found]
+        columns = {name: values for name, values in self._columns.items() if name != PIXELS}
+        if not unmatched:
+            columns.pop(SIZE, None)
+        labels = Labels(self._images(), shapes, self._sheet.scheme, columns, tuple(notes), tuple(unmatched))
+        return labels.select(np.flatnonzero(~lacking)) if lacking.any() else labels, concerns
+
+    def _some(self, rows: Array | list[int]) -> str:
+        chosen = np.arange(len(self._names))[rows]
+        more = f" and {len(chosen) - 8} more" if len(chosen) > 8 else ""
+        return f"{plural(len(chosen), 'record')} ({listing([self._names[row] for row in chosen[:8]])}{more})"
+
+    def _without_frames(self) -> list[str]:
+        """The names of the image files. A frame that is part of a name goes to its column."""
+        names = self._sheet.images
+        if not re.search(r"[#.]frame|\.object", "\n".join(names)):
+            return names
+        pattern = _FRAME_IN_FILE_NAME if self._sheet.by_file_name else _FRAME_IN_NAME
+        names, frames = list(names), self._columns.get("frame", [None] * len(names))
+        for row, name in enumerate(names):
+            if parts := pattern.fullmatch(name):
+                names[row], frames[row] = parts[1], int(parts[2]) if parts[2] else frames[row]
+        self._columns.update(typed({"frame": frames}))
+        return names
+
+    def _find(self) -> dict[int, ImageInfo]:
+        given = None if self._options.images is None else Path(self._options.images)
+        matches = find_images(self._names, self._path, given, self._sheet.by_file_name)
+        self._notes += matches.notes
+        headers: dict[Path, ImageInfo | None] = {}
+        for image in track(dict.fromkeys(matches.found.values()), "Measuring the images"):
+            try:
+                headers[image] = image_info(image)
+            except (OSError, ValueError) as error:
+                headers[image] = None
+                self._notes += [str(error)] if len(self._notes) < 8 else []
+        frames = self._columns.get("frame") or [None] * len(self._names)
+        infos, frameless, beyond = {}, [], []
+        for row, name in enumerate(self._names if matches.found else ()):
+            if name not in matches.found:
+                continue
+            image, frame = matches.found[name], frames[row]
+            if (info := headers[image]) and info.frames == 1 and not (frame and self._sheet.by_file_name):
+                frame = frames[row] = None  # At most it says where a still was taken from.
+            if info and frame is not None and not 0 <= frame < info.frames:
+                beyond.append(row)
+                continue
+            self._found[row] = image if frame is None else ImageFile(image, frame=frame)
+            if info:
+                infos[row] = info
+                frameless += [row] if frame is None and info.frames > 1 else []
+        if beyond:
+            self._concerns.append(f"The frame is not in the image for {self._some(beyond)}.")
+        if frameless:
+            self._notes.append(
+                f"The image has several frames, and none is named, for {self._some(frameless)}."
+            )
+        if matches.ambiguous:
+            cases = [
+                f"{name} ({' or '.join(rivals)})" for name, rivals in list(matches.ambiguous.items())[:99]
+            ]
+            self._concerns.append(f"It is not clear which image is meant by {listing(cases)}.")
+        known = {*matches.found, *matches.ambiguous}
+        if lost := [row for row, name in enumerate(self._names) if name not in known]:
+            (self._concerns if known else self._notes).append(f"No image was found for {self._some(lost)}.")
+        return infos
+
+    def _measure(self, infos: dict[int, ImageInfo]) -> str | None:
+        """Fill in the canvas, and return what the stated sizes tell of EXIF tags."""
+        canvas, columns, options, count = self._canvas, self._columns, self._options, len(self._names)
+        if options.image_size:
+            columns[SIZE] = [size or tuple(options.image_size) for size in columns.get(SIZE, [None] * count)]
+        if SIZE in columns:
+            canvas.sizes[:] = [size or (np.nan, np.nan) for size in columns[SIZE]]
+        if options.scale:
+            canvas.scales[np.isnan(canvas.scales)] = options.scale
+        verdicts, resized = set(), []
+        for row, info in infos.items():
+            stated, tag = tuple(canvas.sizes[row]), info.orientation
+            if stated[0] > 0 and tag >= 5 and stated[0] != stated[1] and info.size in (stated, stated[::-1]):
+                verdicts.add("stored" if info.size == stated else "turned")
+                tag = 1 if info.size == stated and not options.exif else tag
+            elif stated[0] > 0 and stated != info.size and not options.image_size:
+                resized.append(row)
+            if PIXELS in columns and columns[PIXELS][row] == "stored" and not options.exif:
+                tag = 1
+            canvas.sizes[row], canvas.tags[row] = info.size, tag
+            if info.scale and np.isnan(canvas.scales[row]):
+                canvas.scales[row] = info.scale
+                columns.setdefault("unit", [None] * count)[row] = info.unit
+        if not np.isnan(canvas.scales).all():
+            columns["scale"] = [scale if scale > 0 else None for scale in canvas.scales.tolist()]
+        if resized:
+            self._concerns.append(
+                f"The image is not of the size that the file states in {self._some(resized)}. "
+                "If it was resized after labelling, the points will not fit it."
+            )
+        return "turned" if "turned" in verdicts else "stored" if verdicts or not self.has_tags else None
+
+    def _images(self) -> Sequence[Any]:
+        root = self._path if self._path.is_dir() else self._path.parent
+        images = _Images(root, self._names, self._columns.get("frame"), self._found)
+        return images if len(images) - len(self._found) > 1000 else list(images)
+
+
+class _Images(Sequence[PathLike]):
+    """Paths that are made when asked for, since making them all costs as much as parsing the file."""
+
+    def __init__(
+        self, root: Path, names: list[str], frames: list[Any] | None, found: dict[int, PathLike]
+    ) -> None:
+        self._root, self._names, self._frames, self._found = root, names, frames, found
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __iter__(self) -> Iterator[PathLike]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        row = range(len(self))[index]
+        if isinstance(row, range):
+            return [self[one] for one in row]
+        if row in self._found:
+            return self._found[row]
+        path = self._root / self._names[row].replace("\\", "/")
+        return (
+            path
+            if not self._frames or self._frames[row] is None
+            else ImageFile(path, frame=self._frames[row])
+        )

@@ -1,0 +1,163 @@
+"""Delimited text, as spreadsheets, R and people save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.formats.document import Document, FormatError, is_number
+
+_HEAD_ROWS = 40
+# A spreadsheet would run a cell that starts so. An apostrophe before it keeps it text.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+class Grid:
+    """The rows that are not blank. `head` holds the first of them, stripped, to find the header in."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        sample = [line for line in document.text[:400_000].split("\n", 200)[:200] if line.strip()]
+        self.delimiter = max("\t;|, ", key=lambda mark: _tidiness(sample[:_HEAD_ROWS], mark))
+        self.head = [[cell.strip() for cell in row] for _, row in islice(self.numbered(), _HEAD_ROWS)]
+
+    @classmethod
+    def of(cls, document: Document) -> "Grid":
+        if cls not in document.parsed:
+            document.parsed[cls] = cls(document)
+        return document.parsed[cls]
+
+    def find(self, is_header: Callable[[list[str]], Any]) -> int | None:
+        """The first row of which, as keys, `is_header` holds. Rows above it are titles."""
+        return next((at for at, row in enumerate(self.head) if is_header([*map(key, row)])), None)
+
+    def reader(self) -> Any:
+        lines = map(re.Match.group, re.finditer(r".*\n|.+", self.document.text))
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+
+    def numbered(self) -> Iterator[tuple[int, list[str]]]:
+        reader = self.reader()
+        try:
+            yield from ((reader.line_num, row) for row in reader if _is_filled(row))
+        except csv.Error as error:
+            raise self.document.error(f"{error}; is a quotation mark not closed?", reader.line_num) from None
+
+
+class Table:
+    """The rows of a grid from `start` on, each as wide as `header`."""
+
+    def __init__(self, grid: Grid, start: int, header: Sequence[str]) -> None:
+        self.document, self._grid, self._start = grid.document, grid, start
+        self._repeated = list(header) if start and list(header) == grid.head[start - 1] else None
+        reader = grid.reader()
+        try:
+            rows = [row for row in reader if (row and row[-1] > " ") or _is_filled(row)]
+        except csv.Error:
+            rows = [row for _, row in grid.numbered()]
+        self.rows = rows[start:]
+        if self._repeated in self.rows:  # Files were joined end to end.
+            self.rows = [row for row in self.rows if row != self._repeated]
+        self.header = list(header)
+        if set(map(len, self.rows)) - {len(header)}:
+            self._square()
+        self.keys = [key(name) for name in self.header]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def find(self, names: Iterable[str], but: Collection[int | None] = ()) -> int | None:
+        """The column with the earliest of `names`, which are keys."""
+        found = (at for name in names for at, own in enumerate(self.keys) if own == name and at not in but)
+        return next(found, None)
+
+    def text(self, column: int, rows: Iterable[int] | None = None) -> list[str]:
+        chosen = self.rows if rows is None else map(self.rows.__getitem__, rows)
+        cells = list(map(str.strip, map(itemgetter(column), chosen)))
+        return [unguard(cell) for cell in cells] if "'" in "".join(cells) else cells
+
+    def numbers(self, column: int) -> Array:
+        return self.document.numbers(self.text(column), self.line)
+
+    def points(self, columns: Sequence[int]) -> Array:
+        """Columns that alternate between the two axes, as (rows, points, 2)."""
+        cells = list(chain.from_iterable(map(itemgetter(*columns), self.rows)))
+        points = self.document.pairs(cells, lambda index: self.line(index // len(columns)))
+        return points.reshape(len(self), len(columns) // 2, 2)
+
+    def refuse_depth(self, columns: Iterable[int]) -> None:
+        for column in columns:
+            depths = self.numbers(column)
+            if len(np.unique(depths[~np.isnan(depths)])) > 1:
+                raise self.document.three_dimensions()
+
+    def line(self, row: int) -> int:
+        body = islice(self._grid.numbered(), self._start, None)
+        return next(islice((line for line, cells in body if cells != self._repeated), row, None))
+
+    def error(self, message: str, row: int) -> FormatError:
+        return self.document.error(message, self.line(row))
+
+    def _square(self) -> None:
+        if self._start and self._repeated and self.header[-1] and _shifted(self.rows, len(self.header)):
+            self.header.insert(0, "")  # R gives its row names no heading.
+        width = len(self.header)
+        for number, row in enumerate(self.rows):
+            if len(row) < width and "\n" in "".join(row):
+                raise self.document.error(
+                    "a quotation mark is not closed", self.line(number - 1) + 1 if number else None
+                )
+            if len(row) > width and "".join(row[width:]).strip():
+                raise self.error(f"this row has {len(row)} cells where {width} are expected", number)
+            row[:] = row[:width] + [""] * (width - len(row))
+
+
+def key(heading: str) -> str:
+    """A heading without case, punctuation or a unit in brackets."""
+    return re.sub(r"[(\[].*[)\]]$|[\W_]", "", heading.lower())
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def guard(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def write_rows(rows: Iterable[Iterable[Any]], delimiter: str = ",", marked: bool = True) -> str:
+    """Rows as text. If `marked`, other scripts get the byte-order mark without which Excel garbles them."""
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(
+        [guard(cell) if isinstance(cell, str) else None if cell != cell else cell for cell in row]
+        for row in rows
+    )
+    text = stream.getvalue()
+    return f"\ufeff{text}" if marked and not text.isascii() else text
+
+
+def _is_filled(row: list[str]) -> bool:
+    return bool("".join(row).strip()) and not (len(row) == 1 and row[0].startswith("#"))
+
+
+def _shifted(rows: list[list[str]], width: int) -> bool:
+    """Whether every row has one cell more than the header, and that cell is not merely blank."""
+    return all(len(row) == width + 1 for row in rows) and any(row[-1].strip() for row in rows)
+
+
+def _tidiness(lines: list[str], mark: str) -> tuple[int, bool, int]:
+    """How well `mark` divides `lines`: the right one sets most numbers free."""
+    rows = [next(csv.reader([line[:20_000]], delimiter=mark, skipinitialspace=True)) for line in lines]
+    rows = [row for row in rows if len(row) > 1]
+    if not rows:
+        return 0, False, 0
+    numbers = sum(is_number(cell) for row in rows for cell in row)
+    # Blanks also part the numbers in a name, so they must explain nearly the whole line.
+    if mark == " " and 2 * sum(map(is_number, rows[-1])) <= len(rows[-1]):
+        return 0, False, 0
+    return numbers, all(map(is_number, rows[-1])), max(map(len, rows))
