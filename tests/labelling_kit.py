@@ -46,7 +46,7 @@ class MeanModel:
         self.edges = np.array([[0, 1]])
 
     def fit(self, image, *, box=None, start=None, pins=None, robust=False):
-        shape = np.array(self.mean_shape if start is None else start)
+        shape = self.mean_shape.copy() if start is None else np.where(np.isnan(start), self.mean_shape, start)
         if box is not None:
             shape += np.mean(box, axis=0) - shape.mean(axis=0)
         for index, position in (pins or {}).items():
@@ -66,7 +66,9 @@ class MeanModel:
 
 @pytest.fixture
 def mean_model(monkeypatch):
-    monkeypatch.setattr(learning, "train_model", lambda images, shapes, s: MeanModel(s, shapes, list(images)))
+    monkeypatch.setattr(
+        learning, "train_model", lambda images, shapes, s, _: MeanModel(s, shapes, list(images))
+    )
 
 
 def label_first(session, shape=TRIANGLE):

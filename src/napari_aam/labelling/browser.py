@@ -30,7 +30,7 @@ class Browser:
     """The current object of a project: its `key`, `record`, `pixels` and `selected` landmark.
 
     `pixels` is None while the image is being read, or if it cannot be, as `problem` then says.
-    Slow work goes through `runner`. A project under a labeller's name gets no proposals.
+    Slow work goes through the runners of `Tasks`. A project under a labeller's name gets no proposals.
     """
 
     moved = Signal()  # Other pixels are to be shown.
@@ -40,11 +40,11 @@ class Browser:
     said = Signal(str)
     failed = Signal(Exception)
 
-    def __init__(self, project: Project, runner: Runner = run_now) -> None:
+    def __init__(self, project: Project, runner: Runner = run_now, patient: Runner | None = None) -> None:
         if not project.keys:
             raise ValueError(f"There are no images in {project.folder} any more. Their labels are kept.")
         self.project = project
-        self.tasks = Tasks(runner, self.failed.emit)
+        self.tasks = Tasks(runner, self.failed.emit, patient)
         self.learner = Learner(project, self.tasks, self._take_model)
         self.queue = Queue(project)
         self.pictures = Pictures()
@@ -55,7 +55,7 @@ class Browser:
         self.previous: Key | None = None
         self._ahead: _Ahead | None = None
         self._visited: set[int] = set()
-        position = Key(*project.setting(f"position {project.labeller}", project.keys[0]))
+        position = Key(*project.setting(f"position {project.labeller}", [""]))
         self.key = position if position in project else self.queue.after(position) or project.keys[0]
         self._enter(self.key)
         if not project.labeller:

@@ -86,9 +86,19 @@ def proposed_above(project: Project, score: float) -> list[Key]:
 def accept_above(project: Project, score: float) -> int:
     """Accept in bulk the proposals that score at least `score`. They never train the model."""
     with project.transaction():
-        keys = proposed_above(project, score)
-        _update(project, f"accept {len(keys)} in bulk", keys, status=Status.ACCEPTED)
-    return len(keys)
+        return set_status(project, proposed_above(project, score), Status.ACCEPTED)
+
+
+def set_status(project: Project, keys: Iterable[Key], status: Status) -> int:
+    """Accept in bulk those of `keys` that are proposals, or skip those that are not confirmed."""
+    if status not in (Status.ACCEPTED, Status.SKIPPED):
+        raise ValueError("Many objects at once can only be accepted in bulk or skipped.")
+    allowed = {Status.PROPOSED} if status is Status.ACCEPTED else set(Status) - {Status.CONFIRMED, status}
+    with project.transaction():
+        chosen = [key for key in keys if project.summary(key).status in allowed]
+        title = f"accept {len(chosen)} in bulk" if status is Status.ACCEPTED else f"skip {len(chosen)}"
+        _update(project, title, chosen, status=status)
+    return len(chosen)
 
 
 def describe(project: Project, keys: Iterable[Key], **details: str | None) -> None:

@@ -16,17 +16,15 @@ from napari_aam.core.files import PathLike, replacing
 from napari_aam.core.progress import report
 from napari_aam.core.scheme import Scheme
 from napari_aam.images.reading import read_image
-from napari_aam.labelling.proposer import Proposer
+from napari_aam.labelling.proposer import SMALLEST_OBJECT, Proposer
 from napari_aam.labelling.tasks import Tasks
 from napari_aam.model.procrustes import object_size
 from napari_aam.project.exchange import mirrored, training_set
-from napari_aam.project.records import Key
 from napari_aam.project.store import Project
 
 EXAMPLES_OF_A_LANDMARK = 3
 MOST_TRAINING_IMAGES = 1000
 _MOST_KEPT_MODELS = 12
-_SMALLEST_OBJECT = 4  # Pixels.
 
 
 class Learner:
@@ -89,7 +87,7 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
     if len(columns) < 2:
         return None, []
     slots, shapes = slots.selected(columns.tolist()), shapes[:, columns]
-    rows = [row for row, shape in enumerate(shapes) if object_size(shape) >= _SMALLEST_OBJECT]
+    rows = [row for row, shape in enumerate(shapes) if object_size(shape) >= SMALLEST_OBJECT]
     notes = [
         f"{keys[row]} is left out of training: it has no extent." for row in {*range(len(keys))} - {*rows}
     ]
@@ -100,55 +98,53 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
     if known and known.digest == digest:
         return known, []
     while keys:
+        names = [f"“{key}”" for key in keys]
         try:
-            proposer = Proposer(_train(project, keys, shapes, slots.scheme), slots.ids, digest)
-        except _Unreadable as error:
-            notes.append(f"{keys.pop(error.row)} is left out of training. {error.__cause__}")
-            shapes = np.delete(shapes, error.row, axis=0)
+            model = _train([project.source(key) for key in keys], shapes, slots.scheme, names)
+        except ValueError as error:
+            # One bad image must not keep all the others from being learned.
+            row = next((row for row, name in enumerate(names) if name in str(error)), None)
+            if row is None:
+                raise
+            notes.append(f"{keys.pop(row)} is left out of training. {error}")
+            shapes = np.delete(shapes, row, axis=0)
         else:
             report("Keeping the model")
-            keep(project, proposer)
+            keep(project, proposer := Proposer(model, slots.ids, digest))
             return proposer, notes
     return None, notes
 
 
-def train_model(images: Sequence[Array], shapes: Array, scheme: Scheme) -> Any:
+def train_model(images: Sequence[Array], shapes: Array, scheme: Scheme, names: list[str]) -> Any:
     # Imported here, in the worker, because loading the compiler would hold up the window.
     from napari_aam.aam.training import train
 
-    return train(images, shapes, scheme=scheme)
+    return train(images, shapes, scheme=scheme, names=names)
 
 
-def _train(project: Project, keys: list[Key], shapes: Array, scheme: Scheme) -> Any:
+def _train(sources: list[PathLike], shapes: Array, scheme: Scheme, names: list[str]) -> Any:
     # A left wing among right ones is turned over, or the mean of the two would be neither.
     flipped = mirrored(shapes)
-    images = _Upright([project.source(key) for key in keys], flipped)
-    shapes = shapes.copy()
+    images, shapes = _Upright(sources, flipped, names), shapes.copy()
     for row in np.flatnonzero(flipped):
         shapes[row, :, 1] = images[row].shape[1] - 1 - shapes[row, :, 1]
-    return train_model(images, shapes, scheme)
-
-
-class _Unreadable(Exception):
-    def __init__(self, row: int) -> None:
-        self.row = row
+    return train_model(images, shapes, scheme, names)
 
 
 class _Upright(Sequence):
     """Images that are read when asked for, some of them mirrored."""
 
-    def __init__(self, sources: list[PathLike], flipped: Array) -> None:
-        self._sources, self._flipped = sources, flipped
+    def __init__(self, sources: list[PathLike], flipped: Array, names: list[str]) -> None:
+        self._sources, self._flipped, self._names = sources, flipped, names
 
     def __len__(self) -> int:
         return len(self._sources)
 
     def __getitem__(self, row: Any) -> Any:
-        source = self._sources[row]
         try:
-            pixels = read_image(source)
+            pixels = read_image(self._sources[row])
         except (ValueError, OSError) as error:
-            raise _Unreadable(row) from error
+            raise ValueError(f"{self._names[row]}: {error}") from error
         return np.ascontiguousarray(pixels[:, ::-1]) if self._flipped[row] else pixels
 
 

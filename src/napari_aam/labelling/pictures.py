@@ -10,7 +10,7 @@ from PIL import Image
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import report
-from napari_aam.images.reading import read_image
+from napari_aam.images.reading import read_image, read_thumbnail
 
 _KEPT = 3  # The previous image, this one and the next.
 
@@ -41,7 +41,7 @@ class Thumbnail(NamedTuple):
 
     pixels: Array
     origin: Array
-    zoom: float
+    zoom: Array
 
     def locate(self, points: Array) -> Array:
         """Where `points` of the image are, measured from the thumbnail's corner."""
@@ -51,7 +51,7 @@ class Thumbnail(NamedTuple):
 def displayable(pixels: Array) -> Array:
     """Grey (rows, columns) or colour (rows, columns, 3)."""
     if pixels.dtype == bool:
-        pixels = pixels.view(np.uint8)
+        pixels = pixels * np.uint8(255)
     if pixels.ndim == 2:
         return pixels
     channels = pixels.shape[2]
@@ -60,7 +60,7 @@ def displayable(pixels: Array) -> Array:
 
 def value_range(pixels: Array) -> tuple[float, float]:
     """The values to show as black and as white, judged from a sample of the pixels."""
-    if pixels.dtype == np.uint8 and pixels.ndim == 3:
+    if pixels.dtype == np.uint8:
         return 0, 255
     step = max(1, max(pixels.shape[:2]) // 256)
     sample = pixels[::step, ::step]
@@ -76,18 +76,18 @@ def to_bytes(pixels: Array, limits: tuple[float, float]) -> Array:
     return np.ascontiguousarray(np.broadcast_to(grey_or_colour, (*pixels.shape[:2], 3)))
 
 
-def thumbnail(pixels: Array, side: int, around: Array | None = None) -> Thumbnail:
+def thumbnail(source: PathLike, side: int, around: Array | None = None) -> Thumbnail:
     """The image, or the part of it around a shape, with `side` pixels on its longer side."""
-    size = np.array(pixels.shape[:2])
-    start, end = np.zeros(2, int), size
+    pixels, size = read_thumbnail(source, side if around is None else 3 * side)
+    shrunk = np.array(pixels.shape[:2])
+    factor = shrunk / size
+    start, end = np.zeros(2, int), shrunk
     if around is not None and np.isfinite(around).all(axis=1).sum() > 2:
-        low, high = np.nanmin(around, axis=0), np.nanmax(around, axis=0)
+        low, high = np.nanmin(around, axis=0) * factor, np.nanmax(around, axis=0) * factor
         margin = 0.12 * (high - low).max() + 4
-        start = np.clip(low - margin, 0, size - 1).astype(int)
-        end = np.clip(high + margin, start + 1, size).astype(int)
-    zoom = side / (end - start).max()
-    step = max(1, int(0.5 / zoom))
-    part = displayable(pixels[start[0] : end[0] : step, start[1] : end[1] : step])
-    rows, columns = np.maximum(np.rint((end - start) * zoom), 1).astype(int)
+        start = np.clip(low - margin, 0, shrunk - 1).astype(int)
+        end = np.clip(high + margin, start + 1, shrunk).astype(int)
+    part = displayable(pixels[start[0] : end[0], start[1] : end[1]])
+    rows, columns = np.maximum(np.rint((end - start) * side / (end - start).max()), 1).astype(int)
     small = Image.fromarray(to_bytes(part, value_range(part))).resize((columns, rows))
-    return Thumbnail(np.asarray(small), start, float(zoom))
+    return Thumbnail(np.asarray(small), start / factor, factor * (rows, columns) / (end - start))

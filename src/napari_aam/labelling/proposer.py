@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.model.procrustes import fit_similarity
+from napari_aam.model.procrustes import object_size
 from napari_aam.project.records import UNTOUCHED, Key, Origin, Point, Record, Status
 
 if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
     from napari_aam.aam.trained import Model
+
+SMALLEST_OBJECT = 4  # Pixels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +94,6 @@ class Proposer:
         return self._located(record, pinned_only=True)
 
     def _start(self, record: Record) -> Array | None:
-        """The record's shape, with the mean shape's points standing in for those that it lacks."""
-        shape, mean = record.shape(self.ids), self.model.mean_shape
-        if len(self._located(record)) < 2:
-            return None
-        guesses = [fit_similarity(mean, shape, mirrored)(mean) for mirrored in (False, True)]
-        straight, flipped = (np.nansum((guess - shape) ** 2) for guess in guesses)
-        return np.where(np.isnan(shape), guesses[int(flipped < straight / 2 - 1e-9)], shape)
+        """The record's shape, if there is enough of it to start from."""
+        shape = record.shape(self.ids)
+        return shape if len(self._located(record)) > 1 and object_size(shape) >= SMALLEST_OBJECT else None

@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 from napari_aam.core.progress import track
-from napari_aam.images.reading import read_image
 from napari_aam.labelling.pictures import thumbnail
 from napari_aam.project.records import FINISHED, Key, Status
 from napari_aam.project.store import Project
@@ -101,7 +100,7 @@ def varied_images(project: Project, first: Key) -> list[tuple[str, int]]:
     looks = {}
     for key in track(sample, "Comparing images"):
         with suppress(ValueError, OSError):
-            small = Image.fromarray(thumbnail(read_image(project.source(key)), 64).pixels)
+            small = Image.fromarray(thumbnail(project.source(key), 32).pixels)
             grey = np.asarray(small.convert("L").resize((16, 16)), float).ravel()
             looks[key.image] = (grey - grey.mean()) / (grey.std() or 1)
     images = list(looks)

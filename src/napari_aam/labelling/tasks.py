@@ -15,6 +15,9 @@ class Running(Protocol):
 Runner: TypeAlias = Callable[[Callable[[], Any], Then, Failed], Running | None]
 
 
+_AWAITED = frozenset({"read", "fit", "gallery"})
+
+
 def run_now(work: Callable[[], Any], then: Then, failed: Failed) -> None:
     try:
         result = work()
@@ -25,10 +28,13 @@ def run_now(work: Callable[[], Any], then: Then, failed: Failed) -> None:
 
 
 class Tasks:
-    """At most one task of each name: starting another drops the result of the last."""
+    """At most one task of each name: starting another drops the result of the last.
 
-    def __init__(self, runner: Runner, failed: Failed) -> None:
-        self._runner, self._failed = runner, failed
+    Tasks that nobody is waiting for go to the `patient` runner, if there is one.
+    """
+
+    def __init__(self, runner: Runner, failed: Failed, patient: Runner | None = None) -> None:
+        self._runner, self._failed, self._patient = runner, failed, patient or runner
         self._running: dict[str, list[Running]] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -50,7 +56,8 @@ class Tasks:
 
         self.cancel(name)
         handles = self._running[name] = []
-        if handle := self._runner(work, ending(then), ending(failed or self._failed)):
+        runner = self._runner if name in _AWAITED else self._patient
+        if handle := runner(work, ending(then), ending(failed or self._failed)):
             handles.append(handle)
 
     def cancel(self, *names: str) -> None:

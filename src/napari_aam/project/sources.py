@@ -22,7 +22,7 @@ def read_training_labels(path: PathLike, **options: Any) -> Labels:
 
     `options` are those of `read_landmarks`, and giving one chooses the files. Notes say what was left out.
     """
-    if (Path(path) / FILE_NAME).is_file() and not any(options.values()):
+    if (Path(path) / FILE_NAME).is_file() and not options:
         with Project(path) as project:
             labels = training_labels(project)
         if len(labels):

@@ -174,6 +174,11 @@ class Project:
         """What undo and redo would change."""
         return tuple(step and step.title for step in map(self._history.next, (False, True)))
 
+    def step_size(self, undone: bool = False) -> int:
+        """How many objects undo would change, or redo if `undone`."""
+        step = self._history.next(undone)
+        return self._database.value("SELECT count(*) FROM changes WHERE step = ?", step.id) if step else 0
+
     def refresh(self) -> bool:
         """Take in what other programs have written, and say whether there was anything."""
         with self._database.lock:

@@ -1,0 +1,158 @@
+"""The Label panel's speed and memory, in real windows. With no display, run it under xvfb-run.
+
+    python benchmarks/labelling_speed.py DATA [SET]
+
+Times are by the clock, since a person waits for the disk and for other threads too.
+"""
+
+import argparse
+import gc
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import imageio.v3 as iio
+import napari
+import numpy as np
+import psutil
+from qtpy.QtCore import QEvent, QEventLoop, QObject, QTimer
+from qtpy.QtWidgets import QApplication
+
+from napari_aam import read_image, read_landmarks
+from napari_aam.gui.label.panel import LabelPanel
+from napari_aam.project.records import Status
+
+
+class Paints(QObject):
+    """Counts how often any canvas is painted."""
+
+    count = 0
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Paint and watched.inherits("QOpenGLWidget"):
+            self.count += 1
+        return False
+
+
+def pause(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(int(seconds * 1000), loop.quit)
+    loop.exec()
+
+
+def settle(panel):
+    pause(0.05)
+    while panel.status.busy or len(panel.bench.session.tasks):
+        pause(0.05)
+
+
+def until_painted(action, paints):
+    before, start = paints.count, time.perf_counter()
+    action()
+    while paints.count == before:
+        QApplication.processEvents()
+    return time.perf_counter() - start
+
+
+def enter(panel, labels, scratch):
+    """Enter, beside a bare napari that is handed the same pixels, decoded already, and the same points."""
+    truths = {}
+    for image, shape in list(zip(labels.images, labels.shapes, strict=True))[:36]:
+        truths[Path(shutil.copyfile(image, scratch / Path(image).name)).name] = shape
+    panel.open_folder(scratch)
+    settle(panel)
+    bench, session, first = panel.bench, panel.bench.session, next(iter(truths.values()))
+    for point in truths[session.key.path]:
+        session.click(point)
+    bare = napari.Viewer()
+    bare.window.add_dock_widget(LabelPanel(bare))
+    image, points = bare.add_image(read_image(labels.images[0])), bare.add_points(first)
+    for viewer in (bare, panel.viewer):
+        viewer.window.resize(1366, 768)
+    paints, times = Paints(), []
+    for widget in QApplication.allWidgets():
+        if widget.inherits("QOpenGLWidget"):
+            widget.installEventFilter(paints)
+
+    def show():
+        image.data, points.data = session.pixels, session.shape
+        bare.fit_to_view()
+
+    for turn in range(len(truths) - 1):
+        session.place_many(dict(enumerate(truths[session.key.path])))
+        settle(panel)
+        pause(0.2)
+        ours = until_painted(lambda: bench.perform(session.accept), paints)
+        assert turn < 1 or session.record.status is Status.PROPOSED, "the proposal was not ready"
+        settle(panel)
+        pause(0.2)
+        times.append((ours, until_painted(show, paints)))
+    bare.close()
+    ours, theirs = np.median(times[5:], axis=0) * 1000
+    print(f"Enter to the next proposal {ours:.0f} ms, bare napari {theirs:.0f} ms: {ours / theirs:.2f}x")
+
+
+def mixed_folder(folder, count, source):
+    """Links to eight images, grey and colour, of 8 and 16 bits, from 0.05 to 3 megapixels."""
+    folder.mkdir()
+    grey = source if source.ndim == 2 else source[..., 0]
+    large, small = np.kron(grey, np.ones((3, 3), np.uint8)), grey[::2, ::2]
+    kinds = [(grey, "jpg"), (small, "png"), (large, "jpg"), (grey * np.uint16(257), "tif"), (small, "bmp")]
+    kinds += [
+        (np.dstack([pixels] * 3), kind) for pixels, kind in ((grey, "png"), (large, "jpg"), (small, "tif"))
+    ]
+    for number in range(count):
+        pixels, kind = kinds[number % len(kinds)]
+        if number < len(kinds):
+            iio.imwrite(folder / f"{number}.{kind}", pixels)
+        else:
+            os.link(folder / f"{number % len(kinds)}.{kind}", folder / f"{number}.{kind}")
+    return folder
+
+
+def many(panel, source, scratch):
+    def opening(folder):
+        panel.close_project()
+        start = time.perf_counter()
+        panel.open_folder(folder)
+        while panel.bench is None or panel.bench.session.pixels is None:
+            pause(0.005)
+        QApplication.processEvents()
+        return time.perf_counter() - start
+
+    opening(mixed_folder(scratch / "warm", 10, source))
+    few, lots = (opening(mixed_folder(scratch / str(count), count, source)) for count in (10, 10_000))
+    again = opening(scratch / "10000")
+    print(f"Opening 10 images {few:.2f} s, 10,000 {lots:.2f} s (again {again:.2f} s): {lots - few:+.2f} s")
+    session, memory = panel.bench.session, {}
+    session.arrange("name")
+    for visited in range(1, 401):
+        session.step(1)
+        pause(0.005)
+        while session.pixels is None:
+            pause(0.005)
+        if visited % 80 == 0:
+            settle(panel)
+            gc.collect()
+            memory[visited] = psutil.Process().memory_info().rss >> 20
+    print("Memory:", ", ".join(f"{size} MB after {visited} images" for visited, size in memory.items()))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("set", nargs="?", default="wings")
+    parser.add_argument("--only", choices=["enter", "many"])
+    options = parser.parse_args()
+    labels = read_landmarks(options.data / options.set / "train")
+    viewer = napari.Viewer()
+    viewer.window.add_dock_widget(panel := LabelPanel(viewer))
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        if options.only != "many":
+            enter(panel, labels, Path(first))
+        if options.only != "enter":
+            many(panel, read_image(labels.images[0]), Path(second))
+        panel.close_project()
+    viewer.close()

@@ -1,0 +1,1 @@
+"""The Label panel: a view of a labelling session, with its keys and gestures."""

@@ -1,0 +1,251 @@
+"""The part of the Label panel that exists while a project is open."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+
+from napari_aam.core.labels import Labels
+from napari_aam.gui.label import hints
+from napari_aam.gui.label.commands import bind_keys, commands, key_sheet, menu_of
+from napari_aam.gui.label.gallery import Gallery
+from napari_aam.gui.label.images import ImageList
+from napari_aam.gui.label.landmarks import LandmarkList
+from napari_aam.gui.label.layers import SessionLayers
+from napari_aam.gui.label.magnifier import Magnifier
+from napari_aam.gui.label.mouse import Mouse
+from napari_aam.gui.label.reference import Reference
+from napari_aam.gui.label.work import SetWork
+from napari_aam.gui.status import PlainLabel, Status
+from napari_aam.gui.workspace import workspace_of
+from napari_aam.labelling.session import Session
+from napari_aam.model.procrustes import object_size
+from napari_aam.project.exchange import training_labels
+from napari_aam.project.records import Key
+
+MODEL_ORIGIN = "Label panel"
+
+
+class Bench(QWidget):
+    """Joins a session to the canvas, the lists, the keys and the other panels."""
+
+    def __init__(self, viewer: ViewerModel, session: Session, status: Status) -> None:
+        super().__init__()
+        self.viewer, self.session, self.status = viewer, session, status
+        self._workspace = workspace_of(viewer)
+        self.layers, self.magnifier = SessionLayers(viewer, session), Magnifier(self)
+        self.mouse = Mouse(self.layers, self.magnifier, self.perform)
+        self.reference, self.landmarks = Reference(session), LandmarkList(session)
+        self.images = ImageList(session, self.perform)
+        self.work = SetWork(session, self.images, status, self._workspace)
+        self.gallery: Gallery | None = None
+        self.buttons: dict[str, QPushButton] = {}
+        self.title, self.details, self.model_state = PlainLabel(), PlainLabel(), PlainLabel()
+        self._menus = commands(self)
+        self._keys = key_sheet(self, self._menus)
+        self._published = (-1, 0.0)
+        self._lay_out()
+        for source in (session, self.layers):
+            source.said.connect(self._say)
+            source.failed.connect(status.complain)
+        self.layers.made.connect(self._bind)
+        self.mouse.measured.connect(self.work.set_scale)
+        self.mouse.tool_changed.connect(self._describe)
+        self.landmarks.doubleClicked.connect(lambda: self.perform(self.landmarks.rename))
+        session.changed.connect(self._describe)
+        session.learned.connect(self._publish_model)
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self.tick)
+        self._timer.start(700)
+        viewer.canvas.overlays.text.font_size = 10
+        session.moved.emit()
+        session.changed.emit()
+        # Docking the panel changes the size of the canvas.
+        QTimer.singleShot(0, self.layers.frame)
+
+    def shut(self) -> None:
+        """Let go of the viewer and the project. All that was done is on disk already."""
+        self._timer.stop()
+        with self.status.reporting():
+            self.layers.picture.save_contrast()
+        self.mouse.close()
+        self.layers.close()
+        self.session.close()
+        self.viewer.canvas.overlays.text.visible = False
+        if self.gallery:
+            self.gallery.close()
+        self._keys.close()
+
+    def perform(self, action: Callable[[], Any]) -> None:
+        """Do what a person asked for, or say why not."""
+        if self.work.holds_project:
+            return
+        if not self.status.busy:
+            self.status.say("")
+        if self.viewer.layers.selection.active not in self.layers.all:
+            self.layers.activate()
+        try:
+            action()
+        except (ValueError, OSError) as error:
+            self.status.complain(error)
+            # A drag that could not be saved must not stay on screen as if it had been.
+            self.layers.draw()
+
+    def tick(self) -> None:
+        """Catch up with other windows and with workers, and keep the other panels' labels fresh."""
+        if self.work.holds_project:
+            return
+        with self.status.reporting():
+            self.session.sync()
+            self.layers.picture.save_contrast()
+            self.model_state.setText(hints.model_state(self.session))
+            self._publish_labels()
+
+    def next_doubtful(self) -> None:
+        session = self.session
+        if (index := session.select_doubtful()) is None:
+            self.layers.frame()
+            self.status.say("That was every point that is not pinned. Enter accepts.")
+        else:
+            self.layers.look(session.shape[index], max(object_size(session.shape) / 2.5, 24))
+
+    def select_beside(self, by: int) -> None:
+        session, camera = self.session, self.viewer.scene.camera
+        if not len(session.slots):
+            return
+        index = min(by, 0) if session.selected is None else session.selected + by
+        session.select(index % len(session.slots))
+        point = session.shape[session.selected]
+        if (abs(point - camera.center[-2:]) * camera.zoom > np.array(self.viewer.canvas.size) * 0.45).any():
+            camera.center = tuple(point)
+
+    def push(self, down: int, across: int) -> None:
+        self.session.adjust(shift=np.array([down, across]) * 8 / self.viewer.scene.camera.zoom)
+
+    def mark_missing(self) -> None:
+        session = self.session
+        chosen = [int(self.layers.rows[row]) for row in self.layers.points.selected_data]
+        if chosen:
+            session.place_many(dict.fromkeys(chosen))
+        else:
+            chosen = [session.selected] if session.selected is not None else []
+            session.mark_missing()
+        names = ", ".join(session.slots.names[index] for index in chosen)
+        self.status.say(
+            f"Marked {names} missing in this image. To place it again, choose it in the list and click."
+        )
+
+    def toggle_view(self) -> None:
+        layers, camera = self.layers, self.viewer.scene.camera
+        before = (*camera.center, camera.zoom)
+        layers.frame()
+        if np.allclose(before, (*camera.center, camera.zoom)):
+            layers.on_object = not layers.on_object
+            layers.frame()
+            self.session.project.set_setting("zoom to object", layers.on_object)
+
+    def add_object(self) -> None:
+        self.session.add_object()
+        if self.session.proposer:
+            self.mouse.take_up("box")
+
+    def escape(self) -> None:
+        self.mouse.put_down()
+        self.session.select(next(iter(self.session.unplaced), None))
+
+    def show_keys(self) -> None:
+        self._keys.show()
+
+    def show_gallery(self) -> None:
+        def jump(key: Key) -> None:
+            self.perform(lambda: self.session.go(key))
+            if self.gallery:
+                self.gallery.hide()
+
+        def set_status(keys: list[Key], status: Any) -> None:
+            self.perform(lambda: self.work.set_status(keys, status))
+
+        self.gallery = self.gallery or Gallery(self, self.session, self.images.model, jump, set_status)
+        self.gallery.show()
+        self.gallery.raise_()
+
+    def _lay_out(self) -> None:
+        self.title.setStyleSheet("font-weight: bold")
+        self.robust = QCheckBox("Fit through occlusions")
+        self.robust.setToolTip("For objects that are partly covered. Slower. P proposes again on this image.")
+        self.robust.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.robust.setChecked(self.session.robust)
+        self.robust.toggled.connect(lambda on: self.perform(lambda: self.session.set_robust(on)))
+        self.landmarks.setFixedHeight(self.reference.height())
+        by_title = {command.title: command for menu in self._menus.values() for command in menu}
+
+        def button(text: str, title: str = "") -> QPushButton:
+            made = self.buttons[text] = QPushButton(text)
+            made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            if text in self._menus:
+                made.setMenu(menu_of(self, self._menus[text], self.perform))
+            else:
+                command = by_title[title or text]
+                made.setToolTip(f"{command.title} ({command.key_text})")
+                made.clicked.connect(lambda: self.perform(command.action))
+            return made
+
+        rows: list[list[QWidget]] = [
+            [self.title],
+            [self.details],
+            [self.reference, self.landmarks],
+            [button("Accept", "Accept, and go on"), button("Skip"), button("Undo"), button("Redo")],
+            [*(button(name) for name in self._menus if name), button("Keys", "These keys")],
+            [self.images],
+            [button("Fit all"), button("Accept above…", "Accept above a score…"), button("Gallery")],
+            [self.model_state, self.robust],
+        ]
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        for widgets in rows:
+            row = QHBoxLayout()
+            for widget in widgets:
+                row.addWidget(widget, stretch=widget is not self.robust)
+            column.addLayout(row, stretch=self.images in widgets)
+
+    def _bind(self, layer: Any) -> None:
+        bind_keys(layer, self._menus, self.perform)
+
+    def _say(self, text: str) -> None:
+        self.status.say(text)
+
+    def _describe(self) -> None:
+        session, overlay = self.session, self.viewer.canvas.overlays.text
+        self.title.setText(str(session.key))
+        self.details.setText(hints.description(session))
+        self.model_state.setText(hints.model_state(session))
+        overlay.text = hints.next_step(session, self.mouse.tool)
+        overlay.visible = bool(overlay.text)
+
+    def _publish_model(self) -> None:
+        workspace, proposer = self._workspace, self.session.proposer
+        # A model that a person has trained or loaded in another panel is theirs to replace.
+        if workspace.model is None or workspace.model_origin == MODEL_ORIGIN:
+            workspace.set_model(proposer.model if proposer else None, MODEL_ORIGIN)
+        self.model_state.setText(hints.model_state(self.session))
+
+    def _publish_labels(self) -> None:
+        project, (revision, not_before), started = self.session.project, self._published, time.monotonic()
+        if revision == project.revision or started < not_before or "publish" in self.session.tasks:
+            return
+        revision = project.revision
+
+        def publish(labels: Labels) -> None:
+            # Reading a large set again after every edit would slow the window.
+            self._published = (revision, started + 10 * (time.monotonic() - started))
+            old = self._workspace.labels
+            same = old is not None and (old.scheme, list(old.images)) == (labels.scheme, list(labels.images))
+            if not (old is not None and same and np.array_equal(old.shapes, labels.shapes, equal_nan=True)):
+                self._workspace.set_labels(labels if len(labels) else None, project.folder.name)
+
+        self.session.tasks.start("publish", lambda: training_labels(project), publish)

@@ -1,0 +1,74 @@
+"""Short questions. Each returns None if the person cancels."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import ComboBox, FloatSlider, LineEdit, Widget
+from qtpy.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+
+from napari_aam.gui.panel import form
+from napari_aam.gui.status import PlainLabel
+
+
+def ask(
+    parent: QWidget, title: str, widgets: Sequence[Widget], note: PlainLabel | None = None
+) -> list | None:
+    """The values of `widgets`."""
+    dialog, fields = QDialog(parent), form(*widgets)
+    dialog.setWindowTitle(title)
+    dialog.setMinimumWidth(380)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    layout = QVBoxLayout(dialog)
+    for widget in (fields.native, note, buttons):
+        if widget is not None:
+            layout.addWidget(widget)
+    widgets[0].native.setFocus()
+    if isinstance(widgets[0], LineEdit):
+        widgets[0].native.selectAll()
+    values = [widget.value for widget in widgets] if dialog.exec() else None  # type: ignore[attr-defined]
+    dialog.deleteLater()
+    return values
+
+
+def ask_text(parent: QWidget, title: str, label: str, text: str = "") -> str | None:
+    values = ask(parent, title, [LineEdit(value=text, label=label)])
+    return values[0] if values else None
+
+
+def ask_choice(
+    parent: QWidget, title: str, label: str, choices: list[tuple[str, Any]], value: Any
+) -> list | None:
+    return ask(parent, title, [ComboBox(choices=choices, value=value, label=label)])
+
+
+def ask_scale(parent: QWidget, pixels: float, unit: str, scopes: list[str]) -> tuple[float, str, int] | None:
+    """The length between two marks, its unit, and which of `scopes` the scale is for."""
+    widgets = [
+        LineEdit(value="1", label="Length"),
+        LineEdit(value=unit, label="Unit"),
+        ComboBox(choices=scopes, label="For"),
+    ]
+    values = ask(parent, "Set the scale", widgets, PlainLabel(f"The marks are {pixels:.1f} pixels apart."))
+    if values is None:
+        return None
+    try:
+        return float(values[0].replace(",", ".")), values[1], scopes.index(values[2])
+    except ValueError:
+        raise ValueError(f"The length must be a number, such as 2.5, and not {values[0]!r}.") from None
+
+
+def ask_threshold(parent: QWidget, start: float, count_above: Callable[[float], int]) -> float | None:
+    slider, note = FloatSlider(value=start, min=0, max=1, step=0.01, label="Lowest score"), PlainLabel()
+
+    def count() -> None:
+        note.setText(
+            f"This accepts {count_above(slider.value)} of {count_above(0)} proposals. They are marked as "
+            "accepted in bulk and never train the model. The gallery shows what a score is worth here."
+        )
+
+    slider.changed.connect(count)
+    count()
+    values = ask(parent, "Accept in bulk", [slider], note)
+    return values[0] if values else None

@@ -1,0 +1,41 @@
+"""The words that say where a person is and what to do next."""
+
+from napari_aam.gui.label.painting import status_text
+from napari_aam.labelling.session import Session
+from napari_aam.project.records import Status
+
+
+def next_step(session: Session, tool: str | None) -> str:
+    """One line for the canvas."""
+    slots, record = session.slots, session.record
+    if session.pixels is None:
+        return "This image cannot be read.   S skip" if session.problem else ""
+    if tool:
+        gesture = "Drag a box around the object" if tool == "box" else "Click two marks on the ruler"
+        return f"{gesture}.   Esc cancel"
+    point = None if session.selected is None else record.points.get(slots.ids[session.selected])
+    if session.selected is not None and (point is None or point.missing):
+        return f"Click landmark {slots.names[session.selected]}.   M missing   K all keys"
+    if slots.growing:
+        return "Click each landmark in turn, then press Enter.   Ctrl+Z undo   K all keys"
+    if record.status is Status.CONFIRMED and record.summary.settled >= set(slots.ids):
+        return "Confirmed.   Enter next to do   A, D back and forth   K all keys"
+    return "Drag any wrong point, then press Enter.   N least certain   S skip   K all keys"
+
+
+def description(session: Session) -> str:
+    record = session.record
+    facts = [status_text(record.status).capitalize()]
+    if record.score is not None and record.status is not Status.CONFIRMED:
+        facts.append(f"score {record.score:.2f}" + (f": {record.verdict}" if record.verdict else ""))
+    facts += [f"ID {record.specimen}"] if record.specimen else []
+    facts += [f"group {record.group}"] if record.group else []
+    facts += [f"{record.scale:.4g} {record.unit or 'units'}/pixel"] if record.scale else []
+    return ", ".join(facts)
+
+
+def model_state(session: Session) -> str:
+    count = session.proposer.model.image_count if session.proposer else 0
+    if session.learner.busy and (count or session.queue.counts()[0][Status.CONFIRMED]):
+        return "Model: learning…"
+    return f"Model: {count} image{'s' if count > 1 else ''}" if count else "No model yet"

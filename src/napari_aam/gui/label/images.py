@@ -1,0 +1,147 @@
+"""The list of images, with its order, its filter and the counts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QHBoxLayout,
+    QHeaderView,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_aam.gui.label.painting import STATUS_COLOURS, status_text
+from napari_aam.gui.status import PlainLabel
+from napari_aam.labelling.queue import ORDERS
+from napari_aam.labelling.session import Session
+from napari_aam.project.records import Key, Status
+
+_SCORE_FILTERS = (0.3, 0.5, 0.7, 0.9)
+
+
+class QueueModel(QAbstractTableModel):
+    """Name, status and score of each object in the queue. Only the rows on screen are ever looked at."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.keys = session.queue.keys
+        session.arranged.connect(self._reset)
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.keys)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return 3
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ForegroundRole):
+            return None
+        key = self.keys[index.row()]
+        status, score, settled = self._session.project.summary(key)
+        if role == Qt.ItemDataRole.ForegroundRole:
+            return QColor(STATUS_COLOURS[status]) if index.column() == 1 else None
+        if index.column() == 1:
+            waiting = sum(id not in settled for id in self._session.slots.ids)
+            return f"{waiting} to check" if waiting and status is Status.CONFIRMED else status_text(status)
+        return str(key) if index.column() == 0 else "" if score is None else f"{score:.2f}"
+
+    def _reset(self) -> None:
+        self.beginResetModel()
+        self.keys = self._session.queue.keys
+        self.endResetModel()
+
+
+class ImageList(QWidget):
+    def __init__(self, session: Session, perform: Callable[..., None]) -> None:
+        super().__init__()
+        self._session, self._perform = session, perform
+        self._shown: Key | None = None
+        self.model, self.counts, self.table = QueueModel(session), PlainLabel(), QTableView()
+        self.order, self.filter = QComboBox(), QComboBox()
+        for order in ORDERS:
+            self.order.addItem(f"{'by ' if order in ('name', 'status') else ''}{order}".capitalize())
+        self.order.setCurrentIndex(ORDERS.index(session.queue.order))
+        self.order.setToolTip("The suggested order starts with varied images, so that the model learns fast.")
+        self._filters = [(None, None), *((s, None) for s in Status), *((None, s) for s in _SCORE_FILTERS)]
+        for status, score in self._filters:
+            text = status_text(status) if status else f"score under {score}" if score else "all images"
+            self.filter.addItem(text.capitalize())
+        choices = QHBoxLayout()
+        for box in (self.order, self.filter):
+            box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            box.activated.connect(lambda: perform(self.arrange))
+            choices.addWidget(box)
+        self._build_table()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(self.counts)
+        layout.addLayout(choices)
+        layout.addWidget(self.table, stretch=1)
+        session.changed.connect(self._follow)
+        session.arranged.connect(self._select_current)
+
+    def chosen(self) -> list[Key]:
+        """The selected objects, or else the current one."""
+        rows = sorted({index.row() for index in self.table.selectedIndexes()})
+        return [self.model.keys[row] for row in rows] or [self._session.key]
+
+    def arrange(self, order: str | None = None) -> None:
+        """Apply the order and the filter that are chosen, and go to the top of a list that is for review."""
+        session = self._session
+        if order:
+            self.order.setCurrentIndex(ORDERS.index(order))
+        order = ORDERS[self.order.currentIndex()]
+        session.arrange(order, *self._filters[self.filter.currentIndex()])
+        if session.queue.keys and (order.endswith("first") or session.queue.row(session.key) is None):
+            session.go(session.queue.keys[0])
+
+    def _build_table(self) -> None:
+        table = self.table
+        table.setModel(self.model)
+        table.setShowGrid(False)
+        table.setWordWrap(False)
+        table.setMinimumHeight(70)
+        table.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        columns, rows = table.horizontalHeader(), table.verticalHeader()
+        assert columns is not None and rows is not None
+        columns.hide()
+        rows.hide()
+        metrics = self.fontMetrics()
+        rows.setMinimumSectionSize(1)
+        rows.setDefaultSectionSize(metrics.height() + 4)
+        columns.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        columns.resizeSection(1, metrics.horizontalAdvance(status_text(Status.ACCEPTED)) + 14)
+        columns.resizeSection(2, metrics.horizontalAdvance("0.00") + 16)
+        table.clicked.connect(self._go)
+
+    def _go(self, index: QModelIndex) -> None:
+        if len(self.chosen()) == 1:
+            self._perform(lambda: self._session.go(self.model.keys[index.row()]))
+
+    def _follow(self) -> None:
+        statuses, left = self._session.queue.counts()
+        done = (Status.CONFIRMED, Status.ACCEPTED, Status.SKIPPED)
+        parts = [f"{statuses[status]} {status_text(status)}" for status in done if statuses[status]]
+        self.counts.setText(", ".join([f"{left} of {statuses.total()} to do", *parts]))
+        if viewport := self.table.viewport():
+            viewport.update()
+        if self._shown != self._session.key:
+            self._select_current()
+
+    def _select_current(self) -> None:
+        self._shown = self._session.key
+        row, selection = self._session.queue.row(self._shown), self.table.selectionModel()
+        if row is None:
+            self.table.clearSelection()
+        elif selection:
+            flags = QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
+            selection.setCurrentIndex(self.model.index(row, 0), flags)

@@ -1,0 +1,114 @@
+"""The list of landmarks, and changes to the scheme."""
+
+from typing import Any
+
+from qtpy.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSize, Qt
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QAbstractItemView, QListView
+
+from napari_aam.gui.choosers import ask_folder
+from napari_aam.gui.label.dialogs import ask_text
+from napari_aam.gui.label.painting import point_colours
+from napari_aam.labelling.session import Session
+from napari_aam.project.database import locate
+from napari_aam.project.store import Project
+
+
+class _Rows(QAbstractListModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[tuple[str, QColor]] = []
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.rows)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        text, colour = self.rows[index.row()]
+        return {Qt.ItemDataRole.DisplayRole: text, Qt.ItemDataRole.DecorationRole: colour}.get(role)  # type: ignore[call-overload]
+
+    def show(self, rows: list[tuple[str, QColor]]) -> None:
+        if len(rows) != len(self.rows):
+            self.beginResetModel()
+            self.rows = rows
+            self.endResetModel()
+        elif rows:
+            self.rows = rows
+            self.dataChanged.emit(self.index(0), self.index(len(rows) - 1))
+
+
+class LandmarkList(QListView):
+    """A click selects a landmark on the canvas. Several can be selected, to be joined or paired."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._rows = session, _Rows()
+        self.setModel(self._rows)
+        self.setUniformItemSizes(True)
+        self.setIconSize(QSize(10, 10))
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # A list with the focus would swallow the keys.
+        self.clicked.connect(lambda index: session.select(index.row()))
+        session.changed.connect(self._follow)
+
+    def chosen(self) -> list[int]:
+        """In the order in which they were selected."""
+        return [index.row() for index in self.selectedIndexes()]
+
+    def add(self) -> None:
+        slots = self._session.slots
+        if (name := ask_text(self, "Add a landmark", "Name", slots.added().names[-1])) is not None:
+            self._session.edit_scheme(f"add landmark {name}", slots.added(name))
+            self._session.select(len(slots))
+
+    def rename(self) -> None:
+        slots, index = self._session.slots, self._one()
+        if (name := ask_text(self, "Rename the landmark", "Name", slots.names[index])) is not None:
+            self._session.edit_scheme(f"rename {slots.names[index]}", slots.renamed(index, name))
+
+    def remove(self) -> None:
+        slots, gone = self._session.slots, self.chosen() or [self._one()]
+        names = ", ".join(slots.names[index] for index in gone)
+        kept = [index for index in range(len(slots)) if index not in gone]
+        self._session.edit_scheme(f"remove landmark {names}", slots.selected(kept))
+        self._session.select(next(iter(self._session.unplaced), None))
+        self._session.said.emit(f"Removed {names} from every image. Undo brings it back, with its points.")
+
+    def shift(self, by: int) -> None:
+        slots, index = self._session.slots, self._one()
+        if 0 <= index + by < len(slots):
+            self._session.edit_scheme(f"reorder {slots.names[index]}", slots.moved(index, index + by))
+            self._session.select(index + by)
+
+    def link(self, kind: str) -> None:
+        self._session.edit_scheme(f"change the {kind}", self._session.slots.toggled(kind, self.chosen()))
+
+    def take_from_project(self) -> None:
+        if folder := ask_folder(self, "Take the landmarks of the project in", self._session.project.folder):
+            if not locate(folder.resolve()).exists():
+                raise ValueError(f"There is no project in {folder}. Choose a folder that has been labelled.")
+            with Project(folder) as other:
+                merged = self._session.slots.merged(other.slots.scheme)[0]
+            self._session.edit_scheme(f"take the landmarks of {folder.name}", merged)
+
+    def _one(self) -> int:
+        if self._session.selected is None:
+            raise ValueError("Select a landmark first.")
+        return self._session.selected
+
+    def _follow(self) -> None:
+        session = self._session
+        slots, twins, rows = session.slots, session.slots.scheme.mirror_order, []
+        for index, colour in enumerate(point_colours(session.record, slots.ids)):
+            point = session.record.points.get(slots.ids[index])
+            text = slots.names[index] + (f" ↔ {slots.names[twins[index]]}" if twins[index] != index else "")
+            if point is None or point.missing:
+                rows.append((f"{text} ({'missing' if point else 'to place'})", QColor(128, 128, 128, 70)))
+            else:
+                rows.append((text, QColor.fromRgbF(*colour)))
+        self._rows.show(rows)
+        if session.selected is None:
+            self.clearSelection()
+        elif session.selected not in self.chosen() and (selection := self.selectionModel()):
+            flag = QItemSelectionModel.SelectionFlag.ClearAndSelect
+            selection.setCurrentIndex(self._rows.index(session.selected), flag)

@@ -1,0 +1,266 @@
+"""A session as napari layers. They are only a view: whatever happens to them, the project is safe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer, Points, Vectors
+from psygnal import Signal
+from qtpy.QtCore import QTimer
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.label.painting import point_colours, segments
+from napari_aam.gui.label.picture import PictureLayer
+from napari_aam.gui.results import marker_size
+from napari_aam.labelling.session import Session
+
+_MOST_NAMED = 30  # With more landmarks than this, names would hide the image.
+_MARKER_LIMITS = (4, 12)  # On screen, so that zooming in uncovers the pixels under a point.
+_LINE_COLOURS = {"edges": "#00dcffaa", "guide": "#ff3df2"}
+
+
+class SessionLayers:
+    """Draws a session, and turns edits made with napari's own tools into edits of it."""
+
+    made = Signal(Layer)
+    said = Signal(str)
+    failed = Signal(Exception)
+
+    def __init__(self, viewer: ViewerModel, session: Session) -> None:
+        self.viewer, self.session = viewer, session
+        self.picture = PictureLayer(viewer, session)
+        self.on_object: bool = session.project.setting("zoom to object", False)
+        self.rows = np.empty(0, int)  # The landmark in each row of the points layer.
+        self.others: dict[Any, Array] = {}  # The shapes of the image's other objects.
+        self._layers: dict[str, Any] = {}
+        self._drawing = self._dragging = self._closed = self._framed = False
+        self._image: Layer | None = None
+        self._drawn = np.empty((0, 2))
+        self._light: bool | None = None
+        session.moved.connect(self.show_image)
+        session.changed.connect(self.draw)
+        viewer.layers.events.removed.connect(self._on_removed)
+
+    @property
+    def points(self) -> Points:
+        return self._layers["landmarks"]
+
+    @property
+    def all(self) -> list[Layer]:
+        """Bottom first."""
+        overlays = (self._layers.get(name) for name in ("edges", "other objects", "guide", "landmarks"))
+        return [layer for layer in (self.picture.layer, *overlays) if layer is not None]
+
+    def close(self) -> None:
+        self._closed = True
+        self.viewer.layers.events.removed.disconnect(self._on_removed)
+        for layer in self.all:
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+
+    def show_image(self) -> None:
+        with self._own_change():
+            self.picture.show()
+        self._framed = self._dragging = False
+        if self._image is not self.picture.layer:
+            self._image = self.picture.layer
+            self._adopt(self._image)
+
+    def draw(self) -> None:
+        if self._dragging:
+            return
+        session, project = self.session, self.session.project
+        seen = session.pixels is not None
+        shape = session.shape if seen else np.full((len(session.slots), 2), np.nan)
+        others = [key for key in project.objects(session.key) if key != session.key and seen]
+        self.others = {key: project.record(key).shape(session.slots.ids) for key in others}
+        self.rows = np.flatnonzero(np.isfinite(shape[:, 0]))
+        self._drawn = shape[self.rows]
+        with self._own_change():
+            self._draw_points(shape)
+            self._draw_others()
+            self.lines("edges", segments(shape, session.slots.scheme))
+        if seen and not self._framed:
+            self.frame()
+            self._framed = not self.on_object or len(self.rows) > 2
+
+    def preview(self, shape: Array) -> None:
+        """Show the points at `shape` while they are being dragged."""
+        with self._own_change():
+            self.points.data[:] = shape[self.rows]
+            self.points.refresh(thumbnail=False, extent=False)
+            self.lines("edges", segments(shape, self.session.slots.scheme))
+
+    def lines(self, name: str, ends: Array) -> None:
+        """Draw (segments, 2 ends, 2). The layer is made when there is first something to draw."""
+        layer = self._present(name)
+        if not len(ends) and (layer is None or not len(layer.data)):
+            return
+        data = np.stack([ends[:, 0], ends[:, 1] - ends[:, 0]], axis=1)
+        width = 1.5 / self.viewer.scene.camera.zoom if name == "guide" else marker_size(ends[:, 0]) / 8
+        if layer is None:
+            style = {"edge_color": _LINE_COLOURS[name], "edge_width": width, "vector_style": "line"}
+            self._add(name, Vectors(data, name=name, **style))
+        else:
+            layer.data = data
+            if not 0.7 < layer.edge_width / width < 1.4:
+                layer.edge_width = width
+
+    def frame(self) -> None:
+        """Fill the canvas with the object if `on_object`, and else with the image and any point beyond it."""
+        if self.session.pixels is None:
+            return
+        corners, margin = self.session.shape[self.rows], 1.3
+        if not self.on_object or len(corners) < 3:
+            corners, margin = np.vstack([corners, (0, 0), self.session.pixels.shape[:2]]), 1.06
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        self.look((low + high) / 2, np.maximum(high - low, 8) * margin)
+
+    def look(self, centre: Array, span: Array | float) -> None:
+        camera = self.viewer.scene.camera
+        camera.center = tuple(centre)
+        camera.zoom = float(np.min(np.array(self.viewer.canvas.size) / span))
+
+    def activate(self) -> None:
+        """Give the keys and the mouse to the points."""
+        if self._present("landmarks") is not None:
+            self.viewer.layers.selection.active = self.points
+
+    def _draw_points(self, shape: Array) -> None:
+        session, rows = self.session, self.rows
+        if self._present("landmarks") is None:
+            self._add("landmarks", self._new_points())
+        layer, chosen = self.points, rows == session.selected
+        if layer.selected_data:
+            layer.selected_data = set()
+        if len(layer.data) != len(rows):
+            layer.data = shape[rows]
+        names = [session.slots.names[row] for row in rows]
+        shown = names if len(rows) <= _MOST_NAMED else np.where(chosen, names, "").tolist()
+        if (layer.features["landmark"].tolist(), layer.features["shown"].tolist()) != (names, shown):
+            layer.features = {"landmark": np.array(names, object), "shown": np.array(shown, object)}
+        if self._light != self.picture.is_light:
+            self._light = self.picture.is_light
+            layer.text.color = "#0030c0" if self._light else "#ffff80"
+        if not len(rows):
+            return
+        size = marker_size(shape)
+        if session.pixels is not None and (session.unplaced or session.slots.growing):
+            size = max(size, max(session.pixels.shape) / 80)
+        pinned = [session.record.points[session.slots.ids[row]].pinned for row in rows]
+        # Each assignment to a property would redraw the layer, so its arrays are filled and drawn once.
+        layer.data[:], layer.size[:] = shape[rows], size
+        layer.symbol[:] = np.where(pinned, "disc", "diamond")
+        layer.face_color[:, :3] = point_colours(session.record, session.slots.ids)[rows]
+        layer.border_color[:] = np.where(chosen[:, None], (1, 1, 1, 1), (0, 0, 0, 0.9))
+        layer.border_width[:] = np.where(chosen, 0.25, 0.1)
+        layer.refresh()
+
+    def _new_points(self) -> Points:
+        self._light = None
+        layer = Points(
+            np.empty((0, 2)),
+            name="landmarks",
+            features={"landmark": np.empty(0, object), "shown": np.empty(0, object)},
+            text={"string": "  {shown}", "size": 9, "anchor": "upper_left"},
+            size=10.0,
+            canvas_size_limits=_MARKER_LIMITS,
+        )
+        layer.events.data.connect(self._on_edited)
+        layer.events.set_data.connect(self._on_redrawn)
+        return layer
+
+    def _draw_others(self) -> None:
+        points = np.vstack([np.empty((0, 2)), *self.others.values()])
+        points = points[np.isfinite(points[:, 0])]
+        if (layer := self._present("other objects")) is not None:
+            if len(points) or len(layer.data):
+                layer.data = points
+        elif len(points):
+            style = {"face_color": "#c0c0c0", "border_color": "black", "canvas_size_limits": (6, 6)}
+            self._add("other objects", Points(points, name="other objects", **style))
+
+    def _present(self, name: str) -> Any:
+        layer = self._layers.get(name)
+        return layer if layer is not None and layer in self.viewer.layers else None
+
+    def _add(self, name: str, layer: Layer) -> None:
+        self._layers[name] = layer
+        layer.locked = True
+        self.viewer.layers.append(layer)
+        self._adopt(layer)
+
+    def _adopt(self, layer: Any) -> None:
+        layer.events.affine.connect(self._on_transformed)
+        layer.events.mode.connect(self._on_transformed)
+        layers = self.viewer.layers
+        ours = [layer for layer in self.all if layer in layers]
+        if (order := [layers.index(layer) for layer in ours]) != sorted(order):
+            for layer in ours:
+                layers.move(layers.index(layer), len(layers))
+        self.made.emit(layer)
+        self.activate()
+
+    @contextmanager
+    def _own_change(self) -> Iterator[None]:
+        before, self._drawing = self._drawing, True
+        try:
+            yield
+        finally:
+            self._drawing = before
+
+    def _on_edited(self, event: Any) -> None:
+        if self._drawing:
+            return
+        # Until napari has finished, the layer is its to change.
+        self._dragging = True
+        if event.action not in ("added", "removed", "changed"):
+            return
+        session, data, rows = self.session, self.points.data, self.rows.tolist()
+        try:
+            if event.action == "added":
+                session.click(data[-1])
+            elif event.action == "removed":
+                session.place_many({rows[i]: None for i in event.data_indices})
+                self.said.emit("Marked missing. No other landmark has changed. Undo brings it back.")
+            elif len(data) == len(rows):
+                moved = np.flatnonzero((data != self._drawn).any(axis=1))
+                if len(moved):
+                    session.place_many({rows[i]: data[i] for i in moved})
+        except (ValueError, OSError) as error:
+            self.failed.emit(error)
+        self._restore_soon()
+
+    def _on_redrawn(self) -> None:
+        # Pasting adds rows and raises no data event.
+        if not (self._drawing or self._dragging) and len(self.points.data) != len(self.rows):
+            self._dragging = True
+            self._restore_soon(
+                "Each landmark has one point, so nothing was pasted. C copies the previous image's."
+            )
+
+    def _on_removed(self, event: Any) -> None:
+        if not self._drawing and any(event.value is layer for layer in self.all):
+            self._dragging = True
+            self._restore_soon("Nothing was lost: the layers only show the project, and they are back.")
+
+    def _on_transformed(self, event: Any) -> None:
+        layer = event.source
+        if layer.mode == "transform" or not np.array_equal(layer.affine.affine_matrix, np.eye(3)):
+            layer.mode, layer.affine = "pan_zoom", np.eye(3)
+            self.said.emit("Labels are in pixels, so this layer stays put. Ctrl-drag moves the whole shape.")
+
+    def _restore_soon(self, message: str = "") -> None:
+        def restore() -> None:
+            if self._closed:
+                return
+            self._dragging = False
+            if self.picture.layer not in self.viewer.layers:
+                self.show_image()
+            self.draw()
+            if message:
+                self.said.emit(message)
+
+        QTimer.singleShot(0, restore)

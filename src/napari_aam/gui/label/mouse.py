@@ -1,0 +1,162 @@
+"""Clicks and drags on the canvas."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+
+from napari_aam.core.arrays import Array
+from napari_aam.gui.label.layers import SessionLayers
+from napari_aam.gui.label.magnifier import Magnifier
+from napari_aam.labelling.session import about_centre
+
+_REACH, _SLACK = 12, 3  # Screen pixels: to take hold of a point, and for a hand to shake in a click.
+_NO_LINES = np.empty((0, 2, 2))
+
+
+class Mouse:
+    """Gestures while one of our layers is active and pans. `perform(action)` runs an edit and reports on it.
+
+    `tool` is "box" or "ruler" while the next two corners or ends are awaited.
+    """
+
+    measured = Signal(object)
+    tool_changed = Signal()
+
+    def __init__(self, layers: SessionLayers, magnifier: Magnifier, perform: Callable[..., None]) -> None:
+        self._layers, self._magnifier, self._perform = layers, magnifier, perform
+        self._viewer, self._session = layers.viewer, layers.session
+        self.tool: str | None = None
+        self._anchor: Array | None = None
+        self._viewer.mouse_drag_callbacks.append(self.on_press)
+        self._viewer.mouse_move_callbacks.append(self.on_hover)
+        self._session.moved.connect(self.put_down)
+
+    def close(self) -> None:
+        self._viewer.mouse_drag_callbacks.remove(self.on_press)
+        self._viewer.mouse_move_callbacks.remove(self.on_hover)
+
+    def take_up(self, tool: str | None) -> None:
+        self.tool, self._anchor = tool, None
+        self._layers.lines("guide", _NO_LINES)
+        self.tool_changed.emit()
+
+    def put_down(self) -> None:
+        if self.tool:
+            self.take_up(None)
+
+    def on_hover(self, _: Any, event: Any) -> None:
+        if self._anchor is not None:
+            self._show_guide(self._anchor, _position(event))
+
+    def on_press(self, _: Any, event: Any) -> Iterator[None]:
+        active = self._viewer.layers.selection.active
+        ours = active is None or (active in self._layers.all and active.mode == "pan_zoom")
+        modifiers = {str(getattr(key, "name", key)) for key in event.modifiers}
+        if not ours or event.button != 1 or "Alt" in modifiers or self._viewer.dims.ndisplay != 2:
+            return
+        if active is None:
+            self._layers.activate()
+        session, start, pressed = self._session, _position(event), np.array(event.pos, float)
+        key, shape = session.key, session.shape
+        whole = bool(modifiers & {"Control", "Meta"}) and np.isfinite(shape).any()
+        held = None if self.tool or modifiers or session.pixels is None else self._nearest(shape, start)
+        grabbing = whole or held is not None or self.tool == "box"
+        dragged = False
+        event.handled = grabbing  # Or else napari pans.
+        yield
+
+        def move(points: Array) -> Array:
+            if "Shift" not in modifiers:
+                return points + _position(event) - start
+            centre = np.nanmean(points, axis=0)
+            return about_centre(points, complex(*_position(event) - centre) / (complex(*start - centre) or 1))
+
+        try:
+            while event.type == "mouse_move":
+                event.handled = grabbing
+                dragged = dragged or bool(np.hypot(*event.pos - pressed) > _SLACK)
+                if dragged and grabbing and (session.key, len(session.slots)) == (key, len(shape)):
+                    if self.tool:
+                        self._show_guide(start, _position(event))
+                    elif held is None:
+                        self._layers.preview(move(session.shape))
+                    else:
+                        self._show_point(held, shape[held] + _position(event) - start)
+                yield
+        finally:
+            self._magnifier.hide()
+        if (session.key, len(session.slots)) != (key, len(shape)):
+            return
+        if self.tool:
+            self._perform(lambda: self._use_tool(start, _position(event), dragged))
+        elif dragged and held is not None:
+            self._perform(lambda: session.place(held, shape[held] + _position(event) - start))
+        elif dragged and whole:
+            self._perform(lambda: session.transform(move))
+        elif not dragged and not whole:
+            self._perform(lambda: self._click(start, held, "Shift" in modifiers))
+
+    def _click(self, position: Array, held: int | None, shift: bool) -> None:
+        session = self._session
+        waiting = session.selected is not None and np.isnan(session.shape[session.selected, 0])
+        # Landmarks may be close together, so while one is awaited only a click right on a point selects it.
+        if held is not None and (waiting or session.slots.growing):
+            held = self._nearest(session.shape, position, reach=_SLACK + 1)
+        others = (
+            key for key, shape in self._layers.others.items() if self._nearest(shape, position) is not None
+        )
+        if shift and session.selected is not None:
+            session.place(session.selected, position)
+        elif held is not None:
+            session.select(held)
+        elif not waiting and (other := next(others, None)):
+            session.go(other)
+        elif waiting or session.unplaced or session.slots.growing:
+            if session.pixels is not None and not _is_inside(position, session.pixels):
+                raise ValueError("That is outside the image. To put a point there, place it and drag it out.")
+            session.click(position)
+        else:
+            session.select(None)
+
+    def _use_tool(self, start: Array, end: Array, dragged: bool) -> None:
+        if dragged and self.tool == "ruler":
+            return
+        if not dragged and self._anchor is None:
+            self._anchor = start
+            return
+        tool, ends = self.tool, np.array([start if dragged else self._anchor, end])
+        self._show_guide(*ends)
+        self._anchor = None
+        try:
+            if tool == "box":
+                self._session.propose(box=ends)
+            else:
+                self.measured.emit(ends)
+        finally:
+            self.take_up(None)
+
+    def _show_point(self, index: int, position: Array) -> None:
+        shape = self._session.shape
+        shape[index] = position
+        self._layers.preview(shape)
+        if (image := self._layers.picture.layer) is not None:
+            self._magnifier.show_at(image, position, self._viewer.scene.camera.zoom)
+
+    def _show_guide(self, start: Array, end: Array) -> None:
+        corners = np.array([start, (start[0], end[1]), end, (end[0], start[1])])
+        sides = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
+        self._layers.lines("guide", sides if self.tool == "box" else np.array([[start, end]]))
+
+    def _nearest(self, shape: Array, position: Array, reach: float = _REACH) -> int | None:
+        distances = np.hypot(*(shape - position).T) * self._viewer.scene.camera.zoom
+        return int(np.nanargmin(distances)) if (distances <= reach).any() else None
+
+
+def _position(event: Any) -> Array:
+    return np.array(event.position[-2:], float)
+
+
+def _is_inside(position: Array, pixels: Array) -> bool:
+    return bool(((position >= -0.5) & (position <= np.array(pixels.shape[:2]) - 0.5)).all())

@@ -1,0 +1,80 @@
+"""How points and statuses look, on the canvas and in the panel alike."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from qtpy.QtCore import QPointF, QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QPen
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.scheme import Scheme
+from napari_aam.labelling.pictures import Thumbnail
+from napari_aam.model.procrustes import object_size
+from napari_aam.project.records import Origin, Record, Status
+
+STATUS_COLOURS = {
+    Status.UNLABELLED: "#8f96a0",
+    Status.IN_PROGRESS: "#e08a2e",
+    Status.PROPOSED: "#c9a819",
+    Status.ACCEPTED: "#3bb38a",
+    Status.CONFIRMED: "#3d9df5",
+    Status.SKIPPED: "#b07ad6",
+}
+_PINNED, _ROUGH = (0.15, 0.65, 1.0), (0.85, 0.85, 0.85)
+# Expected error over the object's size, from sure to doubtful.
+_DOUBTS = np.log([0.005, 0.02, 0.05])
+_DOUBT_COLOURS = np.array([(0.25, 0.95, 0.45), (1.0, 0.85, 0.1), (1.0, 0.15, 0.25)])
+
+
+def status_text(status: Status) -> str:
+    return "accepted in bulk" if status is Status.ACCEPTED else status.value
+
+
+def point_colours(record: Record, ids: Sequence[int]) -> Array:
+    """(landmarks, 3): blue where pinned, green to red by the model's doubt, grey where roughly placed."""
+    points, shape = [record.points.get(id) for id in ids], record.shape(ids)
+    size = object_size(shape) if np.isfinite(shape).any() else 0
+    doubts = np.log([max(point.uncertainty if point else 0, 1e-9) / (size or 1) for point in points])
+    colours = np.column_stack([np.interp(doubts, _DOUBTS, channel) for channel in _DOUBT_COLOURS.T])
+    for colour, point in zip(colours, points, strict=True):
+        if point and (point.pinned or point.origin is not Origin.MODEL):
+            colour[:] = _PINNED if point.pinned else _ROUGH
+    return colours
+
+
+def segments(shape: Array, scheme: Scheme) -> Array:
+    """The scheme's edges and curves as (segments, 2 ends, 2), without those that lack an end."""
+    along = [pair for curve in scheme.curves for pair in pairwise(curve)]
+    ends = shape[np.array([*scheme.edges, *along], int).reshape(-1, 2)]
+    return ends[np.isfinite(ends).all(axis=(1, 2))]
+
+
+def to_qimage(pixels: Array) -> QImage:
+    """From bytes (rows, columns, 3)."""
+    rows, columns = pixels.shape[:2]
+    return QImage(pixels.tobytes(), columns, rows, 3 * columns, QImage.Format.Format_RGB888).copy()
+
+
+def at(point: Array) -> QPointF:
+    return QPointF(point[1], point[0])
+
+
+def paint_shape(
+    painter: QPainter, picture: Thumbnail, shape: Array, scheme: Scheme, colours: Array, zoom: float
+) -> None:
+    """Draw a thumbnail with its corner at the painter's origin, and a shape of the full image on it."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    rows, columns = picture.pixels.shape[:2]
+    painter.drawImage(QRectF(0, 0, columns * zoom, rows * zoom), to_qimage(picture.pixels))
+    shape = picture.locate(shape) * zoom
+    painter.setPen(QPen(QColor(0, 220, 255, 170), 1))
+    for start, end in segments(shape, scheme):
+        painter.drawLine(at(start), at(end))
+    radius = 2.8 if len(shape) <= 40 else 1.6
+    painter.setPen(QPen(Qt.GlobalColor.black, 0.7))
+    for point, colour in zip(shape, colours, strict=True):
+        if np.isfinite(point[0]):
+            painter.setBrush(QColor.fromRgbF(*colour))
+            painter.drawEllipse(at(point), radius, radius)

@@ -1,0 +1,203 @@
+"""The Label panel."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent, Qt, QTimer
+from qtpy.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+
+from napari_aam.gui.choosers import ask_folder
+from napari_aam.gui.jobs import Job
+from napari_aam.gui.label.bench import Bench
+from napari_aam.gui.label.opening import Opened, folder_of, open_project, project_above, save_layer
+from napari_aam.gui.panel import Panel, row
+from napari_aam.gui.results import is_input
+from napari_aam.gui.status import PlainLabel
+from napari_aam.gui.warming import warm_up
+from napari_aam.images.listing import IMAGE_SUFFIXES
+from napari_aam.labelling.session import Session
+from napari_aam.project.records import Key
+
+PAINTING_MILLISECONDS = 100
+_WELCOME = (
+    "Open a folder of images, or drop one here.\n\nClick the landmarks on the first image and press Enter. "
+    "From then on the model proposes them, and you correct it.\n\nEvery edit is saved at once, in a file "
+    "in that folder, and can be undone."
+)
+
+
+class _AfterPainting:
+    """A job that starts a moment later, so as not to take turns with the drawing of the next image."""
+
+    def __init__(self, *callbacks: Any) -> None:
+        self._job: Job | None = None
+        self._timer = QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(lambda: setattr(self, "_job", Job(*callbacks)))
+        self._timer.start(PAINTING_MILLISECONDS)
+
+    def cancel(self) -> None:
+        self._timer.stop()
+        if self._job:
+            self._job.cancel()
+
+
+class LabelPanel(Panel):
+    """Opens projects. `bench` holds all the rest while one is open."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.bench: Bench | None = None
+        self._offer: Path | None = None
+        self.open_button = self.button("Open folder…", self._ask_folder)
+        self.import_button = self.button("Import…", self.import_file, "Take in labels from another tool")
+        self.export_button = self.button("Export…", self._export, "TPS, CSV, .pts and more")
+        self.offer_button = self.button("", lambda: self.import_file(self._offer))
+        self.layer_button = self.button(
+            "Label the Image layer…", self.open_layer, "Start from what is open in napari"
+        )
+        self._welcome = PlainLabel(_WELCOME)
+        self._buttons = row(self.open_button, self.import_button, self.export_button)
+        self.add(self._buttons, self.offer_button, self._welcome, self.layer_button)
+        for button in (*self._buttons, self.offer_button, self.layer_button):
+            button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAcceptDrops(True)
+        self.workspace.open_requested.connect(self.open_path)
+        self.viewer.layers.events.inserted.connect(self._notice)
+        # A list, so that the session can still be reached once Qt has destroyed the widget.
+        sessions: list[Session] = []
+        self._sessions = sessions
+        self.destroyed.connect(lambda: sessions.pop().close() if sessions else None)
+        self._show_state()
+        warm_up()
+
+    def open_path(self, path: Path) -> None:
+        """Open a folder, the folder of an image, or an annotation file."""
+        with self.status.reporting():
+            if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+                folder = project_above(path.resolve().parent)
+                key = Key((path.resolve().parent / path.name).relative_to(folder).as_posix())
+                self.open_folder(folder, lambda bench: bench.session.go(key))
+            elif path.is_file():
+                self.import_file(path)
+            else:
+                self.open_folder(path)
+
+    def open_folder(
+        self, folder: Path, then: Callable[[Bench], None] | None = None, take_in: bool = True
+    ) -> None:
+        def show(opened: Opened) -> None:
+            self.close_project()
+            try:
+                session = Session(opened.project, Job, _AfterPainting)
+            except ValueError:
+                opened.project.close()
+                raise
+            self._sessions.append(session)
+            self.bench, self._offer = Bench(self.viewer, session, self.status), opened.offer
+            session.changed.connect(self._withdraw_offer)
+            self.add(self.bench, stretch=1)
+            self._show_state()
+            self.status.say(" ".join(opened.notes))
+            if then:
+                then(self.bench)
+
+        if not Path(folder).is_dir():
+            raise ValueError(f"There is no folder {folder}.")
+        self.status.run("Opening", lambda: open_project(Path(folder), take_in), show)
+
+    def open_layer(self) -> None:
+        """Label the folder that an Image layer came from. One with no file is saved to a folder first."""
+        layers = [layer for layer in self.viewer.layers if is_input(layer)]
+        if not layers:
+            raise ValueError("There is no Image layer. Open a folder instead.")
+        layer = (
+            self.viewer.layers.selection.active
+            if self.viewer.layers.selection.active in layers
+            else layers[-1]
+        )
+        if (source := layer.metadata.get("path") or layer.source.path) and Path(source).exists():
+            layer.visible = False
+            self.open_path(Path(source))
+        elif folder := ask_folder(self, "Labels are kept beside image files. Save the images in"):
+            layer.visible = False
+            self.status.run(
+                "Saving images", lambda: save_layer(layer, folder), lambda _: self.open_folder(folder)
+            )
+
+    def import_file(self, path: Path | None = None) -> None:
+        """Show the labels in a file over their images, and store them if the person agrees."""
+        from napari_aam.gui.exchange.importing import ask_import
+
+        folder = self.bench.session.project.folder if self.bench else None
+        if (labels := ask_import(self, path, folder)) is None:
+            return
+        if self.bench and any(Path(image).resolve().is_relative_to(folder or "") for image in labels.images):
+            self.bench.work.take_in(labels)
+        else:
+            self.open_folder(folder_of(labels), lambda bench: bench.work.take_in(labels), take_in=False)
+
+    def close_project(self) -> None:
+        if bench := self.bench:
+            self.status.cancel()
+            self.bench = self._offer = None
+            self._sessions.clear()
+            bench.shut()
+            bench.hide()
+            bench.deleteLater()
+            self._show_state()
+
+    def event(self, event: QEvent | None) -> bool:
+        # napari closes a dock by taking its widget out, with no close event.
+        if event is not None and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.status.cancel()
+            self.close_project()
+        return super().event(event)
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        self.status.cancel()
+        self.close_project()
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event and (path := _dropped(event)):
+            event.acceptProposedAction()
+            QTimer.singleShot(0, lambda: self.open_path(path))
+
+    def _ask_folder(self) -> None:
+        start = self.bench.session.project.folder.parent if self.bench else None
+        if folder := ask_folder(self, "Open a folder of images", start):
+            self.open_folder(folder)
+
+    def _export(self) -> None:
+        if self.bench:
+            self.bench.work.export()
+
+    def _notice(self, event: Any) -> None:
+        """An annotation file that was dropped on napari arrives as plain layers."""
+        if file := event.value.metadata.get("landmark_file"):
+            self._offer = Path(file)
+            self._show_state()
+
+    def _withdraw_offer(self) -> None:
+        if self._offer and self.bench and len(self.bench.session.slots):
+            self._offer = None
+            self._show_state()
+
+    def _show_state(self) -> None:
+        self._welcome.setVisible(self.bench is None)
+        self.layer_button.native.setVisible(self.bench is None)
+        self.export_button.enabled = self.bench is not None
+        self.offer_button.native.setVisible(self._offer is not None)
+        name = self._offer.name[-30:].replace("&", "&&") if self._offer else ""
+        self.offer_button.native.setText(f"Import the labels in {name}…")
+
+
+def _dropped(event: QDropEvent) -> Path | None:
+    data = event.mimeData()
+    return next((Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()), None) if data else None

@@ -1,0 +1,79 @@
+"""A finished image, with a ring around the landmark whose turn it is."""
+
+import numpy as np
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen
+from qtpy.QtWidgets import QWidget
+
+from napari_aam.gui.label.painting import at, paint_shape, point_colours
+from napari_aam.labelling.pictures import Thumbnail, thumbnail
+from napari_aam.labelling.session import Session
+from napari_aam.project.records import Key, Status
+
+_WIDTH, _HEIGHT = 170, 130
+
+
+class Reference(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setFixedSize(_WIDTH, _HEIGHT)
+        self.key: Key | None = None
+        self._session = session
+        self._picture: Thumbnail | None = None
+        self._wanted: int | None = None
+        session.changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        session, project = self._session, self._session.project
+        ids = session.slots.ids
+        self._wanted = ids[session.selected] if session.selected is not None else next(iter(ids), None)
+        if not self._shows_wanted(self.key):
+            confirmed = (key for key in project.keys if project.summary(key).status is Status.CONFIRMED)
+            key = next(filter(self._shows_wanted, confirmed), None)
+            if key != self.key and (key or not self._is_confirmed(self.key)):
+                self._load(key)
+        if self.key:
+            self._record = project.record(self.key)
+        self.update()
+
+    def _is_confirmed(self, key: Key | None) -> bool:
+        return key is not None and self._session.project.summary(key).status is Status.CONFIRMED
+
+    def _shows_wanted(self, key: Key | None) -> bool:
+        project = self._session.project
+        if key is None or not self._is_confirmed(key) or self._wanted not in project.summary(key).settled:
+            return False
+        return not project.record(key).points[self._wanted].missing
+
+    def _load(self, key: Key | None) -> None:
+        def loaded(picture: Thumbnail) -> None:
+            self._picture = picture
+            self.update()
+
+        session = self._session
+        self.key, self._picture = key, None
+        session.tasks.cancel("reference")
+        if key:
+            source, shape = session.project.source(key), session.project.record(key).shape(session.slots.ids)
+            session.tasks.start(
+                "reference", lambda: thumbnail(source, 2 * _WIDTH, shape), loaded, lambda _: None
+            )
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        painter, session = QPainter(self), self._session
+        if self._picture is None:
+            painter.setPen(QColor("#8f96a0"))
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(
+                self.rect(), int(flags), "The first image that you accept shows here as a guide."
+            )
+            return
+        rows, columns = self._picture.pixels.shape[:2]
+        zoom = min(_WIDTH / columns, _HEIGHT / rows)
+        painter.translate((_WIDTH - zoom * columns) / 2, (_HEIGHT - zoom * rows) / 2)
+        shape, colours = self._record.shape(session.slots.ids), point_colours(self._record, session.slots.ids)
+        paint_shape(painter, self._picture, shape, session.slots.scheme, colours, zoom)
+        if session.selected is not None and np.isfinite(shape[session.selected, 0]):
+            painter.setPen(QPen(QColor("#ff3df2"), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawEllipse(at(self._picture.locate(shape[session.selected]) * zoom), 8.0, 8.0)

@@ -1,0 +1,178 @@
+"""What the panel does to the whole set, each in a worker with progress and Cancel."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.labels import Labels
+from napari_aam.gui.label import dialogs
+from napari_aam.gui.label.images import ImageList
+from napari_aam.gui.status import Status as StatusLine
+from napari_aam.gui.workspace import Workspace
+from napari_aam.images.reading import image_info
+from napari_aam.labelling import bulk
+from napari_aam.labelling.learning import learn
+from napari_aam.labelling.session import Session
+from napari_aam.project.exchange import clashes, import_labels, to_labels
+from napari_aam.project.records import Key, Status
+from napari_aam.project.scan import some
+
+_MOST_AT_ONCE = 300  # A step that changes more objects than this is undone in a worker.
+
+
+class SetWork:
+    def __init__(self, session: Session, images: ImageList, status: StatusLine, workspace: Workspace) -> None:
+        self._session, self._project = session, session.project
+        self._images, self._status, self._workspace = images, status, workspace
+        self._exclusive = False
+
+    @property
+    def holds_project(self) -> bool:
+        """Whether a worker is writing, so that anything else would have to wait for it."""
+        return self._exclusive and self._status.busy
+
+    def fit_all(self) -> None:
+        session, known, robust = self._session, self._session.proposer, self._session.robust
+
+        def work() -> tuple[Any, bulk.Fitted]:
+            proposer = None if self._project.labeller else learn(self._project, known)[0]
+            if proposer is None:
+                raise ValueError("Label and accept one image first. Five make a good model.")
+            return proposer, bulk.fit_all(self._project, proposer, robust)
+
+        def done(outcome: tuple[Any, bulk.Fitted]) -> str:
+            proposer, (count, problems) = outcome
+            if session.proposer is known:
+                session.learner.adopt(proposer)
+            self._images.arrange("worst first")
+            failures = f" Could not fit {len(problems)}: {some(problems, 2)}" if problems else ""
+            return f"Fitted {count}. The worst come first.{failures}"
+
+        self._run("Fitting", work, done, exclusive=False)
+
+    def accept_above(self) -> None:
+        if not bulk.proposed_above(self._project, 0):
+            raise ValueError("There are no proposals to accept. Fit all first.")
+        # Someone who reviews worst first stops at the image from which on all are good enough.
+        start = np.floor((self._session.record.score or 0.7) * 100) / 100
+        score = dialogs.ask_threshold(
+            self._images, start, lambda s: len(bulk.proposed_above(self._project, s))
+        )
+        if score is not None:
+            self._run(
+                "Accepting", lambda: bulk.accept_above(self._project, score), "Accepted {} in bulk.".format
+            )
+
+    def set_status(self, keys: list[Key], status: Status) -> None:
+        done = "Accepted {} in bulk." if status is Status.ACCEPTED else "Skipped {}."
+        self._run("Saving", lambda: bulk.set_status(self._project, keys, status), done.format)
+
+    def set_scale(self, ends: Array) -> None:
+        project, chosen, here = self._project, self._images.chosen(), self._session.key
+        scopes = {"this image": [here]} | ({f"the {len(chosen)} selected": chosen} if len(chosen) > 1 else {})
+        beside = [key for key in project.keys if Path(key.path).parent == Path(here.path).parent]
+        if len(beside) < len(project.keys):
+            scopes["every image in this subfolder"] = beside
+        scopes["every image"] = project.keys
+        pixels, unit = float(np.hypot(*ends[1] - ends[0])), self._session.record.unit or "mm"
+        if answer := dialogs.ask_scale(self._images, pixels, unit, list(scopes)):
+            length, unit, scope = answer
+            name, keys = list(scopes.items())[scope]
+            self._run(
+                "Setting the scale",
+                lambda: bulk.set_scale(project, keys, ends, length, unit),
+                lambda scale: f"One pixel is {scale:.4g} {unit} in {name}.",
+            )
+
+    def describe(self, field: str) -> None:
+        keys, label = self._images.chosen(), {"specimen": "Specimen ID", "group": "Group"}[field]
+        title = str(keys[0]) if len(keys) == 1 else f"{len(keys)} selected images"
+        text = dialogs.ask_text(
+            self._images, title, label, getattr(self._project.record(keys[0]), field) or ""
+        )
+        if text is not None:
+            self._run("Saving", lambda: bulk.describe(self._project, keys, **{field: text}), lambda _: "")
+
+    def choose_channel(self) -> None:
+        count = image_info(self._project.folder / self._session.key.path).channels
+        choices = [("all together", -1), *((f"channel {number + 1}", number) for number in range(count))]
+        now = self._project.setting("channel")
+        now = -1 if now is None or now >= count else now
+        if values := dialogs.ask_choice(self._images, "Channel", "Show and learn from", choices, now):
+            self._session.set_channel(None if values[0] < 0 else values[0])
+
+    def use_model(self) -> None:
+        self._session.use_model(self._workspace.require_model())
+        self._status.say("Proposals come from that model until you have confirmed more images than it saw.")
+
+    def rescan(self) -> None:
+        self._run(
+            "Looking", self._project.rescan, lambda notes: " ".join(notes) or "The folder has not changed."
+        )
+
+    def undo(self) -> None:
+        self._revert("undo")
+
+    def redo(self) -> None:
+        self._revert("redo")
+
+    def take_in(self, labels: Labels) -> None:
+        """Import, asking first if that would replace a person's work."""
+        overwrite = False
+        if taken := clashes(self._project, labels):
+            choices = [("keep mine", False), ("replace mine with the imported labels", True)]
+            title, label = f"You have worked on {some(taken)}", f"For these {len(taken)}"
+            if (values := dialogs.ask_choice(self._images, title, label, choices, False)) is None:
+                return
+            overwrite = values[0]
+
+        def done(notes: list[str]) -> str:
+            self._session.learner.update(now=True)
+            return " ".join([*notes, *labels.notes])
+
+        self._run("Importing", lambda: import_labels(self._project, labels, overwrite), done)
+
+    def export(self) -> None:
+        from napari_aam.gui.exchange.exporting import ask_export
+
+        def read() -> Labels:
+            labels = to_labels(self._project, set(Status) - {Status.SKIPPED, Status.UNLABELLED})
+            if not len(labels):
+                raise ValueError("There is nothing to export yet. Accept an image first.")
+            return labels
+
+        def write(labels: Labels) -> str:
+            notes = ask_export(self._images, labels, self._project.folder)
+            return "" if notes is None else " ".join(notes) or "Exported."
+
+        self._run("Reading labels", read, write, exclusive=False)
+
+    def _revert(self, verb: str) -> None:
+        session = self._session
+        if self._status.busy:
+            raise ValueError("Wait for the running job, or cancel it, before undoing.")
+        if self._project.step_size(undone=verb == "redo") <= _MOST_AT_ONCE:
+            getattr(session, verb)()
+            return
+
+        def done(reverted: Any) -> str:
+            session.show_reverted(reverted, verb)
+            return self._status.text
+
+        session.tasks.cancel("fit")
+        self._run(f"{verb}ing".capitalize(), getattr(self._project, verb), done)
+
+    def _run(
+        self, task: str, work: Callable[[], Any], done: Callable[[Any], str], exclusive: bool = True
+    ) -> None:
+        def finish(result: Any) -> None:
+            self._session.sync()
+            self._status.say(done(result))
+
+        if self._status.busy:
+            raise ValueError("Wait for the running job, or cancel it.")
+        self._exclusive = exclusive
+        self._status.run(task, work, finish)

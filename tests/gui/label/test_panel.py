@@ -1,0 +1,186 @@
+import imageio.v3 as iio
+import numpy as np
+import pytest
+from labelling_kit import TRIANGLE
+from napari.components import ViewerModel
+from numpy.testing import assert_allclose, assert_array_equal
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QApplication
+
+from napari_aam.core.labels import Labels
+from napari_aam.core.scheme import Scheme
+from napari_aam.formats.writing import write_landmarks
+from napari_aam.gui.label import dialogs, work
+from napari_aam.gui.label import panel as panel_module
+from napari_aam.project.records import Key, Status
+
+
+def answer(monkeypatch, *values):
+    monkeypatch.setattr(dialogs, "ask", lambda *_: list(values))
+
+
+def test_a_proposal_looks_different_from_a_pinned_point(person):
+    assert_array_equal(person.points.data, TRIANGLE)
+    person.drag(TRIANGLE[1], (15, 42), (20, 45))
+    assert_allclose(person.points.data, [[10.5, 10.5], [20, 45], [30.5, 22.5]])
+    assert list(map(str, person.points.symbol)) == ["diamond", "disc", "diamond"]
+    assert person.points.face_color[:, :3].argmax(axis=1).tolist() == [0, 2, 0]
+    person.press("Control-Z")
+    assert_array_equal(person.points.data, TRIANGLE)
+
+
+def test_panning_and_stray_clicks_change_nothing(person):
+    person.drag((40, 50), (30, 55), (20, 60))
+    person.click((40, 50))
+    assert person.session.record.status is Status.PROPOSED
+    assert_array_equal(person.points.data, TRIANGLE)
+
+
+def test_the_loop_works_from_the_keyboard(person):
+    whole = person.viewer.scene.camera.zoom
+    person.press("N")
+    assert person.viewer.scene.camera.center[-2:] == tuple(TRIANGLE[2])
+    assert person.viewer.scene.camera.zoom > whole
+    person.press("Down", "Shift-Left", "E", "M", "Enter", "S", "A", "A")
+    assert_allclose(person.points.data[-1], (31, 21.8))
+    assert person.points.features["landmark"].tolist() == ["2", "3"]
+    assert person.bench.images.counts.text() == "3 of 6 to do, 2 confirmed, 1 skipped"
+    assert person.viewer.scene.camera.zoom == whole
+
+
+def test_whole_shape_gestures_and_the_box(person):
+    person.drag((0, 0), (3, 4), modifiers=["Control"])
+    assert_allclose(person.points.data - TRIANGLE, [(3, 4)] * 3)
+    centre = person.points.data.mean(axis=0)
+    person.drag(centre + np.array([0, 10]), centre - np.array([0, 20]), modifiers=["Control", "Shift"])
+    assert_allclose(person.points.data - centre, -2 * (TRIANGLE - TRIANGLE.mean(axis=0)))
+    person.press("O")
+    person.drag((20, 30), (44, 60))
+    assert_allclose(person.points.data.mean(axis=0), (32, 45), atol=1e-3)
+    person.click(person.viewer.layers["other objects"].data[0])
+    assert person.session.key == Key("2.png")
+
+
+def test_the_ruler_sets_the_scale_of_every_image(person, monkeypatch):
+    answer(monkeypatch, "2,5", "mm", "every image")
+    person.press("R")
+    person.click((40, 5))
+    person.click((40, 55))
+    assert person.session.project.record(Key("6.png")).scale == 0.05
+    assert "0.05 mm/pixel" in person.bench.details.text()
+
+
+def test_fit_all_goes_to_the_worst_and_the_good_are_accepted_in_bulk(person, monkeypatch):
+    monkeypatch.setattr(work, "_MOST_AT_ONCE", 2)
+    person.press("D", "Shift-P")
+    assert person.session.key == Key("2.png")
+    answer(monkeypatch, 0.4)
+    person.press("Shift-Enter")
+    assert person.bench.images.counts.text() == "2 of 6 to do, 1 confirmed, 3 accepted in bulk"
+    person.press("Control-Z")
+    assert person.message == "Undid: accept 3 in bulk."
+    assert person.bench.images.counts.text() == "5 of 6 to do, 1 confirmed"
+
+
+def test_the_gallery_reads_what_is_in_view_and_jumps(person, qtbot):
+    person.press("G")
+    gallery = person.bench.gallery
+    qtbot.waitUntil(lambda: len(gallery.cells.pictures) == 6)
+    gallery.view.activated.emit(gallery.view.model().index(4, 0))
+    assert person.session.key == Key("5.png")
+
+
+def test_the_scheme_is_edited_from_the_list(person, monkeypatch):
+    landmarks = person.bench.landmarks
+    answer(monkeypatch, "<b>tip</b>")
+    person.press("E", "F2", "Shift-E")
+    landmarks.selectAll()
+    landmarks.link("edges")
+    assert len(person.viewer.layers["edges"].data) == 2
+    assert person.points.features["landmark"].tolist() == ["2", "<b>tip</b>", "3"]
+    assert_array_equal(person.points.data, TRIANGLE[[1, 0, 2]])
+    assert person.viewer.layers.selection.active is person.points
+    assert person.bench.reference.key == Key("1.png")
+
+
+def test_mixed_images_are_shown_and_contrast_carries(person, folder):
+    iio.imwrite(folder / "4.png", np.full((20, 30, 3), 7, np.uint8))
+    iio.imwrite(folder / "5.png", np.arange(600, dtype=np.uint16).reshape(20, 30) * 100)
+    person.viewer.layers["image"].contrast_limits = (20, 90)
+    seen = []
+    for _ in range(4):
+        person.press("D")
+        image = person.viewer.layers["image"]
+        seen.append((image.rgb, image.contrast_limits))
+    assert seen == [(False, [20, 90]), (True, [20, 90]), (False, [0, 59900]), (False, [20, 90])]
+    assert [layer.name for layer in person.viewer.layers] == ["image", "landmarks"]
+
+
+def test_other_panels_get_the_confirmed_labels_and_the_model(person):
+    person.bench.tick()
+    person.wait()
+    workspace = person.panel.workspace
+    assert_array_equal(workspace.labels.shapes, [TRIANGLE])
+    assert workspace.model is person.session.proposer.model
+
+
+def test_an_import_asks_before_replacing_work(person, folder, monkeypatch):
+    images = [folder / "1.png", folder / "3.png"]
+    answer(monkeypatch, False)
+    person.bench.work.take_in(Labels(images, np.array([TRIANGLE + 1] * 2), person.session.slots.scheme))
+    person.wait()
+    assert person.message == "Imported 1 of 2. Kept as they were: 1.png."
+    assert person.session.proposer.model.image_count == 2
+
+
+def test_pts_files_beside_the_images_are_taken_in_once(make_person, folder):
+    write_landmarks(Labels([folder / "1.png"], TRIANGLE[None], Scheme.numbered(3)), folder, "pts")
+    person = make_person()
+    person.open(folder)
+    assert person.session.key == Key("2.png")
+    assert_allclose(person.points.data, TRIANGLE)
+    person.press("Control-Z")
+    person.open(folder)
+    assert not len(person.session.slots)
+
+
+def test_a_layer_with_no_file_is_saved_first(make_person, tmp_path, monkeypatch):
+    viewer, stack = ViewerModel(), np.random.default_rng(0).random((3, 20, 30), np.float32)
+    viewer.add_image(stack)
+    person = make_person(viewer)
+    monkeypatch.setattr(panel_module, "ask_folder", lambda *_: tmp_path)
+    person.panel.open_layer()
+    person.wait()
+    person.press("D")
+    assert_array_equal(person.session.pixels, stack[1])
+
+
+@pytest.mark.usefixtures("display")
+def test_real_clicks_drags_and_keys(make_napari_viewer, make_person, folder, qtbot):
+    viewer = make_napari_viewer(show=True)
+    person = make_person(viewer)
+    viewer.window.add_dock_widget(person.panel)
+    person.open(folder)
+    canvas = next(w for w in QApplication.allWidgets() if w.inherits("QOpenGLWidget") and w.isVisible())
+    camera, left = viewer.scene.camera, Qt.MouseButton.LeftButton
+
+    def on_screen(point):
+        down, across = (np.array(point) - camera.center[-2:]) * camera.zoom
+        return canvas.rect().center() + QPoint(round(across), round(down))
+
+    for point in TRIANGLE:
+        qtbot.mouseClick(canvas, left, pos=on_screen(point))
+    qtbot.keyClick(canvas, Qt.Key.Key_Return)
+    person.wait()
+    centre = camera.center
+    qtbot.mousePress(canvas, left, pos=on_screen(TRIANGLE[0]))
+    for point in ((15, 12), (20, 15)):
+        qtbot.wait(40)
+        qtbot.mouseMove(canvas, on_screen(point))
+    qtbot.waitUntil(person.bench.magnifier.isVisible)
+    qtbot.mouseRelease(canvas, left, pos=on_screen((20, 15)))
+    person.wait()
+    assert (person.session.key, camera.center) == (Key("2.png"), centre)
+    assert_allclose(person.session.shape, [(20, 15), *TRIANGLE[1:] + 0.5], atol=0.6)
+    viewer.window.remove_dock_widget(person.panel)
+    assert not len(viewer.layers)
