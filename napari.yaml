@@ -4,6 +4,9 @@ display_name: napari-aam
 categories: [Annotation, Measurement]
 contributions:
   commands:
+    - id: napari-aam.label
+      title: Label a set of images
+      python_name: napari_aam.gui.label.panel:LabelPanel
     - id: napari-aam.model
       title: Train an Active Appearance Model
       python_name: napari_aam.gui.model.panel:ModelPanel
@@ -19,7 +22,20 @@ contributions:
     - id: napari-aam.unlabelled_wings
       title: Open the unlabelled sample wings
       python_name: napari_aam.gui.samples:unlabelled_wings
+    - id: napari-aam.read
+      title: Open a landmark file with its images
+      python_name: napari_aam.gui.exchange.reader:get_reader
+  readers:
+    - command: napari-aam.read
+      filename_patterns: ["*.tps", "*.pts", "*.ljson", "*.asf"]
+      accepts_directories: false
+  menus:
+    napari/layers/annotate:
+      - command: napari-aam.label
   widgets:
+    - command: napari-aam.label
+      display_name: Label
+      tabify: true
     - command: napari-aam.model
       display_name: Model
       tabify: true
