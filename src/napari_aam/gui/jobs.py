@@ -1,5 +1,6 @@
 """Long work, off the main thread."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,9 @@ from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
 from napari_aam.core.progress import Cancelled, watching
 
 _SECONDS_BETWEEN_REPORTS = 0.05
+
+# Seconds for which the main thread can work without the window seeming to freeze.
+UNNOTICED = 0.06
 
 
 class _Mailbox(QObject):
@@ -87,10 +91,20 @@ class Job:
 
 
 class Latest:
-    """For a slider: one job at a time, and of the requests that come meanwhile only the last is run."""
+    """For a slider: one job at a time, and of the requests that come meanwhile only the last is run.
 
-    def __init__(self, failed: Callable[[Exception], None]) -> None:
-        self._failed = failed
+    Work that was quicker than `at_once` seconds runs on the main thread next time, so that the slider
+    and what it moves are painted together. Call `cancel` before work of another kind or size.
+    Nothing lands once Qt has destroyed the `owner`.
+    """
+
+    def __init__(
+        self, failed: Callable[[Exception], None], at_once: float = 0, owner: QObject | None = None
+    ) -> None:
+        if owner is not None:
+            owner.destroyed.connect(lambda: self.cancel())
+        self._failed, self._at_once = failed, at_once
+        self._seconds = math.inf
         self._job: Job | None = None
         self._waiting: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
 
@@ -101,19 +115,36 @@ class Latest:
     def run(self, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
         if self.busy:
             self._waiting = work, then
+        elif self._seconds < self._at_once:
+            try:
+                outcome = _timed(work)
+            except Exception as error:
+                self._fail(error)
+            else:
+                self._finish(then, outcome)
         else:
-            self._job = Job(work, partial(self._finish, then), partial(self._finish, self._failed))
+            self._job = Job(partial(_timed, work), partial(self._finish, then), self._fail)
 
     def cancel(self) -> None:
         if self._job is not None:
             self._job.cancel()
         self._job = self._waiting = None
+        self._seconds = math.inf
 
-    def _finish(self, callback: Callable[[Any], None], outcome: Any) -> None:
+    def _fail(self, error: Exception) -> None:
+        self._finish(self._failed, (error, math.inf))
+
+    def _finish(self, callback: Callable[[Any], None], outcome: tuple[Any, float]) -> None:
+        result, self._seconds = outcome
         waiting, self._waiting, self._job = self._waiting, None, None
+        callback(result)
         if waiting:
             self.run(*waiting)
-        callback(outcome)
+
+
+def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    began = time.perf_counter()
+    return work(), time.perf_counter() - began
 
 
 _running: set[Job] = set()

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import Container, PushButton, SpinBox, Widget
+from magicgui.widgets.bases import ButtonWidget
 from napari.components import ViewerModel
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QSize, QTimer, Signal
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from napari_aam.gui.status import Status
@@ -17,16 +18,20 @@ from napari_aam.gui.workspace import unproxied, workspace_of
 class Panel(QWidget):
     """A scrolling column of widgets above a status line. A subclass calls its parameter `napari_viewer`."""
 
+    # Whether the panel's dock is open and, if it is a tab, in front.
+    in_view_changed = Signal(bool)
+
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         self.viewer = unproxied(napari_viewer)
         self.workspace = workspace_of(self.viewer)
         self.status = Status()
+        self._dock: QDockWidget | None = None
         body = QWidget()
         self._column = QVBoxLayout(body)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.addStretch()
-        scroll = QScrollArea()
+        self._scroll = scroll = QScrollArea()
         scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setWidgetResizable(True)
         scroll.setWidget(body)
@@ -38,6 +43,13 @@ class Panel(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(340, 560)
 
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        dock = self.parent()
+        if isinstance(dock, QDockWidget) and dock is not self._dock:
+            self._dock = dock
+            dock.visibilityChanged.connect(self.in_view_changed)
+
     def add(self, *widgets: QWidget | Widget, stretch: int = 0) -> None:
         for widget in widgets:
             self._column.insertWidget(self._column.count() - 1, _native(widget), stretch)
@@ -47,6 +59,7 @@ class Panel(QWidget):
         # superqt draws its arrows in a colour that napari's dark theme hides, so ours are text.
         section = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
         section.toggled.connect(lambda is_open: section.setText(f"{'▾' if is_open else '▸'} {title}"))
+        section.toggled.connect(lambda is_open: self._reveal(section) if is_open else None)
         section.setDuration(0)
         for layout in (section.layout(), section.content().layout()):
             if layout is not None:
@@ -55,6 +68,13 @@ class Panel(QWidget):
             section.addWidget(_native(widget))
         self.add(section)
         return section
+
+    def _reveal(self, section: QWidget) -> None:
+        """Scroll to a section that has just opened, once it has its size."""
+        timer = QTimer(section)
+        timer.timeout.connect(lambda: self._scroll.ensureWidgetVisible(section, 0, 0))
+        timer.timeout.connect(timer.deleteLater)
+        timer.start(150)
 
     def button(self, text: str, action: Callable[[], Any], tooltip: str = "") -> PushButton:
         """A button whose action shows bad input on the status line."""
@@ -70,9 +90,12 @@ class Panel(QWidget):
 
 def form(*widgets: Widget) -> Container:
     """Widgets in a column, each beside its label."""
-    container: Container = Container()
-    # magicgui lines up the labels only of widgets that are added afterwards.
-    container.extend(widgets)
+    container = Container(widgets=widgets)
+    # magicgui measures its labels before napari's larger font applies, and so fails to line them up.
+    longest = max(
+        (len(widget.label) for widget in widgets if not isinstance(widget, ButtonWidget)), default=0
+    )
+    container.native.setStyleSheet(f"QLabel {{ min-width: {longest + 1}ex; }}")
     container.margins = (0, 0, 0, 0)
     return container
 

@@ -38,6 +38,11 @@ class Plane:
         path = self.layer.metadata.get("path") or self.layer.source.path
         return path if isinstance(path, str | os.PathLike) and not self.index else None
 
+    @property
+    def size(self) -> tuple[int, ...]:
+        """(rows, columns)"""
+        return tuple(_finest(self.layer).shape[self.layer.ndim - 2 : self.layer.ndim])
+
     def __str__(self) -> str:
         return f"{self.layer.name} {list(self.index)}" if self.index else self.layer.name
 
@@ -70,7 +75,8 @@ class Plane:
 
     def _placement(self, origin: Sequence[float]) -> dict[str, Any]:
         parts = {name: getattr(self.layer, name) for name in ("scale", "translate", "rotate", "shear")}
-        parts["translate"] = np.asarray(CompositeAffine(**parts)(np.array(origin, float)))
+        if any(origin):
+            parts["translate"] = np.asarray(CompositeAffine(**parts)(np.array(origin, float)))
         return {**parts, "affine": self.layer.affine.affine_matrix, "units": self.layer.units}
 
 

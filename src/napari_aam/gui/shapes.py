@@ -32,7 +32,7 @@ def segments(shape: Array, model: Model) -> Array:
 
 
 def point_style(size: float, colour: Any = COLOUR) -> dict[str, Any]:
-    return {"size": size, "face_color": colour, "border_color": "black", "border_width": 0.15}
+    return {"size": size, "face_color": colour, "border_color": "#00000080", "border_width": 0.1}
 
 
 def line_style(size: float, colour: Any) -> dict[str, Any]:

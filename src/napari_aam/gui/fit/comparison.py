@@ -40,11 +40,14 @@ def run_fitters(
     model: Model, image: Array, fitters: Sequence[str], start: dict[str, Any], **options: Any
 ) -> list[Trial]:
     """Each of `fitters` from one shape: the one given, or where the search or a box puts it."""
-    shared = {"pins": start.get("pins"), "start": model.fit(image, **start, **options).steps[0].shape}
+    shared: dict[str, Any] = {
+        "pins": start.get("pins"),
+        "start": model.fit(image, **start, **options).steps[0].shape,
+    }
     trials = []
     for fitter in track(fitters, "Running fitters"):
         # What a fitter prepares on its first use is not part of a fit's time.
-        model.fit(image, fitter=fitter, **shared, **{**options, "iterations": 1})
+        model.fit(image, fitter=fitter, **shared, iterations=1)
         began = time.perf_counter()
         fit = model.fit(image, fitter=fitter, **shared, **options)
         seconds = time.perf_counter() - began
@@ -71,6 +74,7 @@ class Comparison(QTableWidget):
         self._rows.setDefaultSectionSize(self.fontMetrics().height() + 6)
         self._header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self._header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.setStyleSheet("QTableView::indicator:unchecked { border: 1px solid gray; }")
         self.cellClicked.connect(self._choose)
 
     def set_fitters(self, fitters: Sequence[str]) -> None:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 from magicgui.widgets import CheckBox, RadioButtons
 from napari.components import ViewerModel
 
 from napari_aam.gui.fit.frame import FrameLayers
 from napari_aam.gui.fit.rendering import Rendering, render
-from napari_aam.gui.jobs import Latest
+from napari_aam.gui.jobs import UNNOTICED, Latest
 from napari_aam.gui.planes import Plane
 from napari_aam.gui.results import ResultLayers
 from napari_aam.gui.shapes import draw_shape
+from napari_aam.gui.status import Status
 
 if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
@@ -33,10 +34,10 @@ class Fitted:
 
 
 class FitDisplay:
-    def __init__(self, viewer: ViewerModel, failed: Callable[[Exception], None]) -> None:
+    def __init__(self, viewer: ViewerModel, status: Status) -> None:
         self.layers = ResultLayers(viewer)
         self.frame = FrameLayers(viewer)
-        self.drawing = Latest(failed)
+        self.drawing = Latest(status.complain, UNNOTICED, status)
         self.fitted: Fitted | None = None
         self._step = -1
         self.picture = RadioButtons(choices=[IMAGE, RECONSTRUCTION, RESIDUAL], orientation="horizontal")
@@ -66,17 +67,19 @@ class FitDisplay:
         self.frame.clear()
 
     def show_step(self, step: int) -> None:
-        """Compute the pictures of `step` in a thread, then move every layer at once."""
+        """Compute the pictures of `step`, in a thread if they are large, then move every layer at once."""
         self._step = step
         if (fitted := self.fitted) is None:
             return
         framed = self.in_frame.value or self.with_features.value
+        size = np.array(fitted.plane.size)
         low, high = fitted.plane.layer.contrast_limits
         self.drawing.run(
-            lambda: render(fitted.fit, step, (low, high), framed), lambda made: self._draw(fitted, made)
+            lambda: render(fitted.fit, step, size, (low, high), framed), lambda made: self._draw(fitted, made)
         )
 
     def _redraw(self) -> None:
+        self.drawing.cancel()
         self.show_step(self._step)
 
     def _draw(self, fitted: Fitted, made: Rendering) -> None:

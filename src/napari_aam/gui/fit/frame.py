@@ -12,7 +12,7 @@ from napari_aam.gui.planes import Board, Plane
 from napari_aam.gui.results import ResultLayers, look_at
 
 _PICTURES = ("Warped image", "Warped reconstruction", "Warped residual")
-_FEATURES, _CAPTIONS = "Feature channels", "Captions"
+_FEATURES, _CAPTIONS = "Features", "Captions"
 _PITCH = 1.18  # from one picture to the next, in heights of a picture
 
 
@@ -28,7 +28,7 @@ class FrameLayers:
 
     def show(self, made: Rendering, plane: Plane, pictures: bool, features: bool) -> None:
         """Lay out the model's frame as a column of pictures and a sheet of feature channels."""
-        if (view := made.framed) is None:
+        if (view := made.framed) is None or not (pictures or features):
             if self._layout is not None:
                 self.clear()
                 look_at(self._viewer, plane.layer)
@@ -56,8 +56,9 @@ class FrameLayers:
         if self._layout is None:
             self._layout = (pictures, features)
             places = np.array(list(corners.values())) * board.scale + board.corner
-            text = {"string": "{caption}", "anchor": "upper_left", "size": 9, "color": "#9aa4b0"}
-            self.layers.points(_CAPTIONS, places, None, {"caption": list(corners)}, text=text, size=0)
+            captions = [name.removeprefix("Warped ").split()[0].lower() for name in corners]
+            text = {"string": "{caption}", "anchor": "upper_left", "size": 8, "color": "#9aa4b0"}
+            self.layers.points(_CAPTIONS, places, None, {"caption": captions}, text=text, size=0)
             look_at(self._viewer, plane.layer, *self.layers)
 
 

@@ -55,7 +55,7 @@ class FitPanel(Panel):
         self.stack_button = self.button("Fit whole stack", self.fit_stack)
         self.compare_button = self.button("Run the ticked fitters", self.compare)
         self.model_summary, self.verdict = PlainLabel(), PlainLabel()
-        self.display = FitDisplay(self.viewer, self.status.complain)
+        self.display = FitDisplay(self.viewer, self.status)
         self.overlays = Overlays(self.viewer)
         self.steps = Steps(self.viewer, self.display.show_step)
         self.comparison = Comparison(self.viewer, self._show)
@@ -216,7 +216,7 @@ class FitPanel(Panel):
         self.fitter.reset_choices()
         self.comparison.set_fitters(self._fitters())
         self.model_summary.setText(
-            f"Model from {self.workspace.model_origin}: {model.preset}, {model.image_count} images"
+            f"Model: {model.preset}, {model.image_count} images ({self.workspace.model_origin})"
             if model
             else "No model yet. Train or load one in the Model panel."
         )
@@ -226,6 +226,8 @@ class FitPanel(Panel):
         if active is not None and is_input(active):
             self.image.reset_choices()
             self.image.value = active
+        elif active is not None and RESULT not in active.metadata:
+            self.box_tool.disarm()
 
     def _follow_image(self) -> None:
         layer = self.image.value

@@ -10,18 +10,18 @@ from napari_aam.core.arrays import Array
 
 if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
-    from napari_aam.aam.views import FrameView
+    from napari_aam.aam.views import FrameView, View
 
 # A residual of this share of the image's range has full colour. It is the same at every step,
 # so that the residual is seen to fade as the fit converges.
-_FULL_RESIDUAL = 0.3
+_FULL_RESIDUAL = 0.2
 
 
 class Rendering(NamedTuple):
     """`reconstruction` and `residual` start at pixel `origin` and are transparent off the object."""
 
     shape: Array
-    origin: Array
+    origin: list[int]
     reconstruction: Array
     residual: Array
     limits: tuple[float, float]
@@ -35,20 +35,37 @@ def with_steps(fit: Fit) -> Fit:
     return fit
 
 
-def render(fit: Fit, step: int, limits: tuple[float, float], in_frame: bool) -> Rendering:
-    """`limits` are the image's contrast limits. Grey stays in the image's units; colour becomes bytes."""
+def render(fit: Fit, step: int, size: Array, limits: tuple[float, float], in_frame: bool) -> Rendering:
+    """`size` and contrast `limits` are the image's. Grey stays in the image's units; colour becomes bytes."""
     view, framed = fit.view(step), fit.frame_view(step) if in_frame else None
-    residual_limit = _FULL_RESIDUAL * (limits[1] - limits[0])
-    residual = np.where(view.mask, view.residual, np.float32(np.nan))
+    low, high = _window(fit, view, size)
+    region = tuple(map(slice, view.origin - low, view.origin - low + view.mask.shape))
+
+    def on_window(pixels: Array, nothing: float) -> Array:
+        window = np.full((*(high - low), *pixels.shape[2:]), nothing, pixels.dtype)
+        np.copyto(window[region], pixels, where=view.mask if pixels.ndim == 2 else view.mask[..., None])
+        return window
+
+    residual, residual_limit = on_window(view.residual, np.nan), _FULL_RESIDUAL * (limits[1] - limits[0])
     if view.reconstruction.ndim == 2:
-        reconstruction = np.where(view.mask, view.reconstruction, np.float32(np.nan))
+        reconstruction = on_window(view.reconstruction, np.nan)
     else:
-        reconstruction = np.dstack([_as_bytes(view.reconstruction, limits), view.mask * np.uint8(255)])
+        reconstruction = on_window(
+            np.dstack([_as_bytes(view.reconstruction, limits), view.mask * np.uint8(255)]), 0
+        )
         if framed is not None:
             warped, explained = _as_bytes(framed.warped, limits), _as_bytes(framed.reconstruction, limits)
             framed = framed._replace(warped=warped, reconstruction=explained)
         limits = (0, 255)
-    return Rendering(view.shape, view.origin, reconstruction, residual, limits, residual_limit, framed)
+    return Rendering(view.shape, low.tolist(), reconstruction, residual, limits, residual_limit, framed)
+
+
+def _window(fit: Fit, view: View, size: Array) -> tuple[Array, Array]:
+    """The corners of a region that holds `view` and most other steps, as napari is slow to move a layer."""
+    final, points = fit.view(), np.concatenate([step.shape for step in fit.steps])
+    border = 0.75 * max(np.max(final.mask.shape - np.ptp(fit.shape, axis=0)), 4)
+    low, high = np.clip([points.min(axis=0) - border, points.max(axis=0) + border], 0, size).astype(int)
+    return np.minimum(low, view.origin), np.maximum(high, view.origin + view.mask.shape)
 
 
 def _as_bytes(pixels: Array, limits: tuple[float, float]) -> Array:

@@ -27,6 +27,8 @@ class Steps(QWidget):
         self._open = False
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.caption, self.ending = PlainLabel(), PlainLabel()
+        # Unwrapped, new text does not lay out the whole panel again.
+        self.caption.setWordWrap(False)
         self.plot = Plot(viewer, height=150)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -46,7 +48,7 @@ class Steps(QWidget):
         for widget in (self.slider, self.plot, self.ending):
             widget.setVisible(fit is not None)
         if fit is None:
-            self.caption.setText("Fit an image to step through its iterations.")
+            self.caption.setText("Fit an image to see its iterations.")
             return
         self.slider.blockSignals(True)
         self.slider.setRange(0, len(fit.steps) - 1)

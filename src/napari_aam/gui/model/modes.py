@@ -10,12 +10,12 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_aam.core.arrays import Array
-from napari_aam.gui.jobs import Latest
+from napari_aam.gui.jobs import UNNOTICED, Latest
 from napari_aam.gui.panel import form, row
 from napari_aam.gui.planes import Board
 from napari_aam.gui.plot import Plot
-from napari_aam.gui.results import ResultLayers, look_at
-from napari_aam.gui.shapes import draw_shape
+from napari_aam.gui.results import ResultLayers, look_at, marker_size
+from napari_aam.gui.shapes import draw_shape, point_style
 from napari_aam.gui.status import Status
 from napari_aam.gui.workspace import Workspace
 
@@ -34,7 +34,7 @@ class Modes(QWidget):
         super().__init__()
         self._viewer, self._workspace = viewer, workspace
         self.layers = ResultLayers(viewer)
-        self.drawing = Latest(status.complain)
+        self.drawing = Latest(status.complain, UNNOTICED, self)
         self.weights: dict[str, Array] = {}
         self._open = False
         self._board: Board | None = None
@@ -44,14 +44,17 @@ class Modes(QWidget):
         self.first = SpinBox(label="From mode", min=1, step=_SLIDERS)
         self.sliders = [FloatSlider(min=-_DEVIATIONS, max=_DEVIATIONS, step=0.05) for _ in range(_SLIDERS)]
         self.mean_button = PushButton(text="Mean")
-        self.random_button = PushButton(text="Random sample")
+        self.random_button = PushButton(text="Random")
+        self.keep_button = PushButton(
+            text="Keep as layer", tooltip="Add a copy that the sliders leave alone."
+        )
         self.variances = Plot(viewer, height=150)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for part in (
             form(self.kind, self.first),
             form(*self.sliders),
-            row(self.mean_button, self.random_button),
+            row(self.mean_button, self.random_button, self.keep_button),
         ):
             layout.addWidget(part.native)
         layout.addWidget(self.variances)
@@ -62,16 +65,18 @@ class Modes(QWidget):
         self.first.changed.connect(self._show_sliders)
         self.mean_button.clicked.connect(self._reset)
         self.random_button.clicked.connect(self._sample)
+        self.keep_button.clicked.connect(self._keep)
         workspace.model_changed.connect(self._show_model)
 
     def set_open(self, is_open: bool) -> None:
-        self._open = is_open
-        self._show_model()
+        if is_open != self._open:
+            self._open = is_open
+            self._show_model()
 
     def _show_model(self) -> None:
         model = self._workspace.model
+        self.drawing.cancel()
         if model is None or not self._open:
-            self.drawing.cancel()
             self.layers.remove()
             if self._board is not None:
                 self._viewer.fit_to_view()
@@ -123,19 +128,30 @@ class Modes(QWidget):
         self._show_sliders()
         self._draw()
 
+    def _keep(self) -> None:
+        picture, points = self.layers.get("Model instance"), self.layers.get("Model shape")
+        if picture is None or points is None:
+            return
+        name = "Sample" if any(map(np.any, self.weights.values())) else "Mean"
+        place = {"scale": picture.scale, "translate": Board.beside(list(self._viewer.layers)).corner}
+        copy = self._viewer.add_image(
+            picture.data, name=name, rgb=picture.rgb, contrast_limits=(0, 1), **place
+        )
+        style = {"features": points.features.copy(), **point_style(marker_size(points.data))}
+        self._viewer.add_points(points.data.copy(), name=f"{name} landmarks", **style, **place)
+        look_at(self._viewer, picture, copy)
+
     def _draw(self) -> None:
         model = self._workspace.require_model()
         weights: Any = {kind: values.copy() for kind, values in self.weights.items() if values.any()}
-        self.drawing.run(lambda: model.instance(**weights), lambda made: self._show(model, made, not weights))
+        self.drawing.run(lambda: model.instance(**weights), lambda made: self._show(model, made))
 
-    def _show(self, model: Model, instance: tuple[Array, Array], is_mean: bool) -> None:
+    def _show(self, model: Model, instance: tuple[Array, Array]) -> None:
         image, shape = instance
         first = self._board is None
         if self._board is None:
             self._board = Board.beside(list(self._viewer.layers), height=len(image))
         picture = self.layers.image("Model instance", image, self._board, limits=(0, 1))
-        if is_mean:
-            self.layers.image("Model mean", image, self._board, limits=(0, 1), visible=False)
         draw_shape(self.layers, "Model", shape, model, self._board)
         if first:
             look_at(self._viewer, picture)

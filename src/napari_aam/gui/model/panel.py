@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from napari.components import ViewerModel
 from napari.layers import Points
 
 from napari_aam.core.labels import Labels
+from napari_aam.formats.options import Ambiguous
 from napari_aam.gui.choosers import LayerChoice, ask_file, ask_folder, ask_new_file
 from napari_aam.gui.model.examples import Examples
 from napari_aam.gui.model.modes import Modes
@@ -62,6 +64,7 @@ class ModelPanel(Panel):
 
         self.modes_section.toggled.connect(self.modes.set_open)
         self.shape_space_section.toggled.connect(self.shape_space.set_open)
+        self.in_view_changed.connect(self._set_in_view)
         self.source.changed.connect(self._show_source)
         self.image.changed.connect(self._offer_layers)
         self.points.changed.connect(self._offer_layers)
@@ -81,15 +84,18 @@ class ModelPanel(Panel):
         return Examples.from_labels(self.workspace.labels, self.workspace.labels_origin)
 
     def open_labels(self, path: Path) -> None:
-        def use(labels: Labels) -> None:
-            self.source.value = FILES
-            self.workspace.set_labels(labels, path.name)
-            self.status.say("\n".join(labels.notes))
-
-        def work() -> Labels:
+        def work() -> Labels | None:
             from napari_aam.project.sources import read_training_labels
 
-            return read_training_labels(path)
+            with suppress(Ambiguous):
+                return read_training_labels(path)
+            return None
+
+        def use(labels: Labels | None) -> None:
+            if labels is None:
+                self._ask_for_file(path)
+            else:
+                self._use_labels(labels, path)
 
         self.status.run("Reading landmarks", work, use)
 
@@ -120,13 +126,23 @@ class ModelPanel(Panel):
 
         self.status.run("Loading", work, lambda model: self.workspace.set_model(model, path.name))
 
+    def _use_labels(self, labels: Labels, path: Path) -> None:
+        self.source.value = FILES
+        self.workspace.set_labels(labels, path.name)
+        self.status.say("\n".join(labels.notes))
+
     def _ask_for_folder(self) -> None:
         if path := ask_folder(self, "Open a folder of images and landmarks"):
             self.open_labels(path)
 
-    def _ask_for_file(self) -> None:
-        if path := ask_file(self, "Open an annotation file"):
-            self.open_labels(path)
+    def _ask_for_file(self, path: Path | None = None) -> None:
+        """Show the points on their images, and ask about what the file leaves open."""
+        from napari_aam.gui.exchange.importing import ask_import
+        from napari_aam.project.sources import confirmed
+
+        path = path or ask_file(self, "Open an annotation file")
+        if path and (labels := ask_import(self, path)) is not None:
+            self._use_labels(confirmed(labels, path.name), path)
 
     def _ask_to_save(self) -> None:
         if path := ask_new_file(self, "Save the model", _MODEL_FILES, Path("model.aam")):
@@ -135,6 +151,10 @@ class ModelPanel(Panel):
     def _ask_to_load(self) -> None:
         if path := ask_file(self, "Load a model", _MODEL_FILES):
             self.load(path)
+
+    def _set_in_view(self, in_view: bool) -> None:
+        """The instance leaves the canvas to the other panels while they are in front."""
+        self.modes.set_open(in_view and self.modes_section.isExpanded())
 
     def _offer_layers(self, *_: Any) -> None:
         if not self.workspace.labels and self.image.value is not None and self.points.value is not None:
@@ -158,4 +178,4 @@ class ModelPanel(Panel):
         self.save_button.enabled = model is not None
         self.modes_section.setEnabled(model is not None)
         origin = self.workspace.model_origin
-        self.summary.setText(f"Model from {origin}\n{model.summary()}" if model else "No model yet.")
+        self.summary.setText(f"{model.summary()}\nSource: {origin}" if model else "No model yet.")

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import Label, SpinBox
 from napari.components import ViewerModel
+from napari.layers import Image
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_aam.core.arrays import Array
@@ -46,7 +48,7 @@ class ShapeSpace(QWidget):
         self._viewer, self._find_examples, self._status = viewer, examples, status
         self._open = False
         self.layers = ResultLayers(viewer)
-        self.analysis = Latest(self._explain)
+        self.analysis = Latest(self._explain, owner=self)
         self.across, self.up = SpinBox(min=1, value=1), SpinBox(min=1, value=2)
         self.plot = Plot(viewer, height=230)
         self.caption = PlainLabel()
@@ -58,6 +60,11 @@ class ShapeSpace(QWidget):
         self.across.changed.connect(self._draw)
         self.up.changed.connect(self._draw)
         self.plot.clicked.connect(self._pick)
+        self._opened: Image | None = None
+        self._tidying = QTimer(self)
+        self._tidying.setSingleShot(True)
+        self._tidying.timeout.connect(self._drop_orphaned_points)
+        viewer.layers.events.removed.connect(self._tidy_soon)
 
     def set_open(self, is_open: bool) -> None:
         self._open = is_open
@@ -85,7 +92,8 @@ class ShapeSpace(QWidget):
 
         def show(pixels: Array) -> None:
             self.layers.remove()
-            plane = Plane(show_image(self._viewer, place, pixels))
+            self._opened = show_image(self._viewer, place, pixels)
+            plane = Plane(self._opened)
             self.layers.points(
                 "Specimen", shape, plane, {NAME: names}, **point_style(marker_size(shape), "lime")
             )
@@ -99,6 +107,15 @@ class ShapeSpace(QWidget):
             look_at(self._viewer, place.layer)
         else:
             self._status.run("Opening", lambda: read_image(place), show)
+
+    def _tidy_soon(self) -> None:
+        if self._opened is not None:
+            self._tidying.start()
+
+    def _drop_orphaned_points(self) -> None:
+        if self._opened is not None and self._opened not in self._viewer.layers:
+            self._opened = None
+            self.layers.remove()
 
     def _explain(self, error: Exception) -> None:
         self.plot.hide()

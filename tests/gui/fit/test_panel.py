@@ -1,0 +1,155 @@
+from types import SimpleNamespace
+
+import dask.array as da
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from panel_kit import SAMPLE, distance, wait, wing_model, wings
+
+from napari_aam.gui.fit.overlays import ellipses
+from napari_aam.gui.fit.panel import FitPanel
+
+IMAGES, SHAPES = wings("test")
+TRUTH = SHAPES[0]
+
+
+@pytest.fixture
+def panel(qtbot):
+    panel = FitPanel(ViewerModel())
+    qtbot.addWidget(panel)
+    panel.workspace.set_model(wing_model())
+    return panel
+
+
+def press(qtbot, panel, button):
+    button.native.click()
+    wait(qtbot, panel.status, panel.display.drawing)
+    assert not panel.status.failed, panel.status.text
+
+
+def in_world(layer):
+    return np.array([layer.data_to_world(point) for point in layer.data])
+
+
+@pytest.fixture
+def fitted(qtbot, panel):
+    panel.open_image(SAMPLE / "test" / "wing_31.jpg")
+    wait(qtbot, panel.status)
+    press(qtbot, panel, panel.fit_button)
+    return panel
+
+
+def test_a_scaled_layer_is_fitted_from_points_in_another_scale(qtbot, panel):
+    layers = panel.viewer.layers
+    panel.viewer.add_image(IMAGES[0], scale=(0.25, 0.25), translate=(30, 900))
+    truth = TRUTH / 4 + (30, 900)
+    panel.start.value = panel.viewer.add_points((truth + 1) / 2, scale=(2, 2))
+    press(qtbot, panel, panel.fit_button)
+    before = list(layers)
+    press(qtbot, panel, panel.fit_button)
+    assert list(layers) == before
+    assert distance(in_world(layers["Fitted shape"]), truth) < 0.5
+    for point in truth:
+        assert np.isfinite(
+            layers["Residual"].data[tuple(np.round(layers["Residual"].world_to_data(point)).astype(int))]
+        )
+
+
+@pytest.mark.parametrize("preset", ["default", "classic"])
+def test_a_dragged_box_starts_a_fit(qtbot, panel, preset):
+    panel.workspace.set_model(wing_model(preset))
+    image = panel.viewer.add_image(IMAGES[0], translate=(5, 5))
+    panel.box_button.native.click()
+    event = SimpleNamespace()
+    drag = image.mouse_drag_callbacks[-1](image, event)
+    for kind, position in [
+        ("mouse_press", TRUTH.max(axis=0) + 5),
+        ("mouse_move", TRUTH.min(axis=0) + 5),
+        ("mouse_release", TRUTH.min(axis=0) + 5),
+    ]:
+        event.type, event.position = kind, position
+        next(drag, None)
+    wait(qtbot, panel.status, panel.display.drawing)
+    expected = wing_model(preset).fit(IMAGES[0], box=[TRUTH.min(axis=0), TRUTH.max(axis=0)])
+    np.testing.assert_allclose(panel.viewer.layers["Fitted shape"].data, expected.shape, atol=0.05)
+    assert image.mouse_pan
+
+
+def test_a_lazy_stack_fits_into_one_layer_past_a_bad_image(qtbot, panel):
+    pixels = IMAGES[:4].astype(np.float32)
+    pixels[1] = np.nan
+    panel.viewer.add_image(
+        da.from_array(pixels, chunks=(1, -1, -1, -1)), name="stack", contrast_limits=(0, 255)
+    )
+    panel.stack_button.native.click()
+    wait(qtbot, panel.status)
+    points = panel.viewer.layers["stack landmarks"].data.reshape(3, 15, 3)
+    assert points[:, 0, 0].tolist() == [0, 2, 3]
+    assert distance(points[..., 1:], SHAPES[[0, 2, 3]]) < 3
+    assert "stack [1]" in panel.status.text
+
+
+def test_a_fit_does_not_land_on_an_image_that_has_changed(qtbot, fitted):
+    fitted.fit()
+    fitted.image.value.data = IMAGES[1]
+    qtbot.waitUntil(lambda: len(fitted.viewer.layers) == 1)
+    qtbot.wait(100)
+    assert (len(fitted.viewer.layers), fitted.verdict.text()) == (1, "")
+
+
+def test_the_slider_moves_every_layer_and_ends_on_the_result(qtbot, fitted):
+    layers, fit = fitted.viewer.layers, fitted.display.fitted.fit
+    fitted.steps_section.expand()
+    fitted.display.in_frame.value = fitted.display.with_features.value = True
+    wait(qtbot, fitted.display.drawing)
+    names = ["Fitted shape", "Fitted mesh", "Reconstruction", "Residual", "Warped image", "Features"]
+    final = [layers[name].data for name in names]
+    fitted.steps.slider.setValue(0)
+    wait(qtbot, fitted.display.drawing)
+    np.testing.assert_allclose(layers["Fitted shape"].data, fit.steps[0].shape)
+    for name, data in zip(names, final, strict=True):
+        assert not np.array_equal(layers[name].data, data, equal_nan=True), name
+    fitted.steps_section.collapse()
+    wait(qtbot, fitted.display.drawing)
+    np.testing.assert_allclose(layers["Fitted shape"].data, fit.shape)
+
+
+def test_the_residual_lies_where_the_fit_puts_it(fitted):
+    layer, whole = fitted.viewer.layers["Residual"], fitted.display.fitted.fit.residual
+    (top, left), (height, width) = layer.translate.astype(int), layer.data.shape
+    np.testing.assert_array_equal(np.nan_to_num(layer.data), whole[top : top + height, left : left + width])
+
+
+def test_arrows_reach_the_points_in_the_file_beside_the_image(fitted):
+    fitted.overlays.arrows.value = True
+    np.testing.assert_allclose(fitted.viewer.layers["Errors"].data.sum(axis=1), TRUTH, atol=1e-3)
+    assert f"{distance(fitted.display.fitted.fit.shape, TRUTH):.1f} px" in fitted.verdict.text()
+
+
+def test_an_ellipse_holds_95_percent_of_its_normal():
+    covariance = np.array([[9.0, 3], [3, 4]])
+    outline = ellipses(np.array([[5.0, 7]]), covariance[None])[0, :, 0] - (5, 7)
+    squared = (outline @ np.linalg.inv(covariance) * outline).sum(axis=1)
+    np.testing.assert_allclose(squared, 5.991, atol=1e-3)
+
+
+def test_fitters_are_compared_from_one_start(qtbot, fitted):
+    table, starts = fitted.comparison, []
+    press(qtbot, fitted, fitted.compare_button)
+    assert set(fitted.viewer.layers["Compared shapes"].features["fitter"]) == set(table.ticked())
+    for row, name in enumerate(wing_model().fitters):
+        if name in table.ticked():
+            table.cellClicked.emit(row, 1)
+            fit = fitted.display.fitted.fit
+            assert fit.fitter == name
+            assert float(table.item(row, 1).text()) == pytest.approx(distance(fit.shape, TRUTH), abs=0.01)
+            starts.append(fit.steps[0].shape)
+    assert np.ptp(starts, axis=0).max() < 1e-3
+
+
+def test_with_nothing_to_fit_the_panel_says_what_is_missing(panel):
+    panel.fit_button.native.click()
+    assert panel.status.text == "Open an image to fit."
+    panel.workspace.set_model(None)
+    panel.fit_button.native.click()
+    assert "no model yet" in panel.status.text

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from matplotlib.backend_bases import MouseEvent
+from napari.components import ViewerModel
+from panel_kit import SAMPLE, distance, wait, wing_model, wings
+
+from napari_aam.gui.model.panel import ModelPanel
+
+
+@pytest.fixture
+def panel(qtbot):
+    panel = ModelPanel(ViewerModel())
+    qtbot.addWidget(panel)
+    return panel
+
+
+def add_labelled_stack(viewer, count=4):
+    """A scaled and shifted stack, with points as a person adds them: in world coordinates."""
+    images, shapes = wings("train")
+    viewer.add_image(images[: count + 1], name="stack", scale=(1, 0.5, 0.5), translate=(0, 40, -7))
+    viewer.add_points([(index, *(point / 2 + (40, -7))) for index in range(count) for point in shapes[index]])
+
+
+def test_a_folder_trains_and_the_model_survives_saving(qtbot, panel, tmp_path):
+    panel.open_labels(SAMPLE / "test")
+    wait(qtbot, panel.status)
+    panel.settings.preset.value, panel.settings.shape_modes.value = "classic", "2 4"
+    for step in (panel.train, lambda: panel.save(tmp_path / "m.aam"), lambda: panel.load(tmp_path / "m.aam")):
+        step()
+        wait(qtbot, panel.status)
+    model = panel.workspace.model
+    assert (model.preset, model.image_count, len(model.shape_variances)) == ("classic", 10, 4)
+    assert "m.aam" in panel.summary.text()
+
+
+def test_layers_train_whatever_their_scale(qtbot, panel):
+    add_labelled_stack(panel.viewer)
+    panel.train_button.native.click()
+    wait(qtbot, panel.status)
+    images, shapes = wings("train")
+    assert panel.workspace.model.image_count == 4
+    assert distance(panel.workspace.model.fit(images[0], start=shapes[0] + 3).shape, shapes[0]) < 1.5
+
+
+def test_an_error_names_the_slice(qtbot, panel):
+    add_labelled_stack(panel.viewer)
+    panel.points.value.data[30:45, 1:] = 100
+    panel.train_button.native.click()
+    wait(qtbot, panel.status)
+    assert panel.status.failed
+    assert "stack [2]" in panel.status.text
+
+
+def test_a_damaged_file_leaves_the_model_in_place(qtbot, panel, tmp_path):
+    panel.workspace.set_model(wing_model())
+    (tmp_path / "bad.aam").write_text("nonsense")
+    panel.load(tmp_path / "bad.aam")
+    wait(qtbot, panel.status)
+    assert "bad.aam" in panel.status.text
+    assert panel.workspace.model is wing_model()
+
+
+def test_sliders_draw_the_instance_in_standard_deviations(qtbot, panel):
+    panel.workspace.set_model(wing_model())
+    panel.modes_section.expand()
+    modes, layers = panel.modes, panel.viewer.layers
+    modes.sliders[1].value = 2
+    modes.kind.value = "appearance"
+    modes.first.value = 3
+    modes.sliders[0].value = -1
+    wait(qtbot, modes.drawing)
+    image, shape = wing_model().instance(shape=[0, 2], appearance=[0, 0, -1])
+    np.testing.assert_allclose(layers["Model shape"].data, shape)
+    np.testing.assert_allclose(layers["Model instance"].data, image)
+
+    modes.mean_button.native.click()
+    wait(qtbot, modes.drawing)
+    modes.keep_button.native.click()
+    modes.random_button.native.click()
+    wait(qtbot, modes.drawing)
+    assert distance(layers["Model shape"].data, wing_model().mean_shape) > 0.1
+    panel.modes_section.collapse()
+    assert [layer.name for layer in layers] == ["Mean", "Mean landmarks"]
+    np.testing.assert_allclose(layers["Mean landmarks"].data, wing_model().mean_shape)
+
+
+def click_specimen(qtbot, panel, index):
+    space = panel.shape_space
+    panel.shape_space_section.expand()
+    wait(qtbot, space.analysis)
+    canvas = space.plot.canvas
+    canvas.draw()
+    x, y = canvas.figure.axes[0].transData.transform(space.scores[index, :2])
+    canvas.callbacks.process("button_press_event", MouseEvent("button_press_event", canvas, x, y, 1))
+    wait(qtbot, panel.status)
+
+
+def test_a_click_in_shape_space_opens_the_file(qtbot, panel):
+    panel.open_labels(SAMPLE / "test")
+    wait(qtbot, panel.status)
+    click_specimen(qtbot, panel, 6)
+    assert [layer.name for layer in panel.viewer.layers] == ["wing_37.jpg", "Specimen"]
+    np.testing.assert_allclose(panel.viewer.layers["Specimen"].data, wings("test")[1][6])
+
+
+def test_a_click_in_shape_space_goes_to_the_slice(qtbot, panel):
+    add_labelled_stack(panel.viewer)
+    click_specimen(qtbot, panel, 3)
+    assert panel.viewer.dims.current_step[0] == 3

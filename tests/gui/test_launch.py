@@ -1,0 +1,36 @@
+from importlib.resources import files
+
+import napari
+from npe2 import PluginManifest
+from panel_kit import SAMPLE, distance, wait, wings
+
+from napari_aam.gui.launch import open_panels
+from napari_aam.gui.samples import copy_sample
+
+
+def test_the_installed_manifest_is_the_one_here_and_its_commands_import():
+    installed = (files("napari_aam_data") / "napari.yaml").read_bytes()
+    assert installed == (SAMPLE.parent / "napari.yaml").read_bytes(), "Install the package again."
+    PluginManifest.from_distribution("napari-aam").validate_imports()
+
+
+def test_the_demo_has_labelled_and_unlabelled_images(tmp_path):
+    copy_sample(tmp_path)
+    assert [len(list(tmp_path.rglob(pattern))) for pattern in ("*.jpg", "*.pts")] == [40, 30]
+
+
+def test_the_samples_train_and_fit_in_a_real_window(display, qtbot):
+    viewer = napari.Viewer(show=False)
+    try:
+        open_panels(viewer)
+        model, fit = (viewer.window.dock_widgets[f"{name} (napari-aam)"] for name in ("Model", "Fit"))
+        viewer.open_sample("napari-aam", "training-wings")
+        model.train_button.native.click()
+        wait(qtbot, model.status)
+        viewer.open_sample("napari-aam", "test-wings")
+        viewer.dims.set_point(0, 2)
+        fit.fit_button.native.click()
+        wait(qtbot, fit.status, fit.display.drawing)
+        assert distance(viewer.layers["Fitted shape"].data[:, 1:], wings("test")[1][2]) < 2
+    finally:
+        viewer.close()
