@@ -157,7 +157,16 @@ def test_a_new_landmark_is_proposed_on_finished_images_but_not_learned_from_ther
     assert session.record.status is Status.CONFIRMED
     assert_array_equal(session.shape, [*TRIANGLE, (40, 5)])
     assert np.isfinite(training_labels(session.project).shapes[:, 3, 0]).sum() == 3
-    assert to_labels(session.project).columns["unchecked_points"].count("new") == 1
+    assert np.isfinite(to_labels(session.project).shapes[:, 3, 0]).sum() == 3
+    assert to_labels(session.project, set(Status)).columns["unchecked_points"].count("new") == 1
+
+
+def test_a_proposal_is_renewed_once_the_labels_behind_it_are_mended(session):
+    label_first(session)
+    session.step(-1)
+    session.place(0, (1, 1))
+    session.step(1)
+    assert_array_equal(session.shape[0], (1, 1))
 
 
 def test_a_mirrored_object_is_turned_over_for_training(session):

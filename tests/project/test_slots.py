@@ -24,13 +24,22 @@ def test_links_toggle():
 def test_merging_matches_names_or_else_numbers():
     assert SLOTS.merged(Scheme(("c", "z", "a")))[1] == [2, 4, 0]
     assert SLOTS.merged(Scheme.numbered(4)) == (SLOTS, [0, 1, 2, 3])
+    assert Slots().added().added().merged(Scheme(("0", "1")))[1] == [0, 1]
     assert Slots().added().added().merged(Scheme(("x", "y")))[0].names == ("x", "y")
 
 
-@pytest.mark.parametrize("scheme", [Scheme.numbered(3), Scheme(tuple("wxyz"))])
-def test_merging_never_guesses(scheme):
+@pytest.mark.parametrize(
+    ("slots", "scheme"),
+    [
+        (SLOTS, Scheme.numbered(3)),
+        (SLOTS, Scheme(tuple("wxyz"))),
+        (Slots().added().added(), Scheme.numbered(3)),
+        (Slots().added().added().moved(1, 0), Scheme.numbered(2)),
+    ],
+)
+def test_merging_never_guesses(slots, scheme):
     with pytest.raises(ValueError, match="first"):
-        SLOTS.merged(scheme)
+        slots.merged(scheme)
 
 
 @pytest.mark.parametrize("name", ["b", " "])

@@ -1,7 +1,6 @@
 """Moving through a project, with each image read and fitted before it is wanted."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from psygnal import Signal
@@ -43,7 +42,7 @@ class Browser:
     def __init__(self, project: Project, runner: Runner = run_now, patient: Runner | None = None) -> None:
         if not project.keys:
             raise ValueError(f"There are no images in {project.folder} any more. Their labels are kept.")
-        self.project = project
+        self.project, self.closed = project, False
         self.tasks = Tasks(runner, self.failed.emit, patient)
         self.learner = Learner(project, self.tasks, self._take_model)
         self.queue = Queue(project)
@@ -63,6 +62,7 @@ class Browser:
             self._choose_varied()
 
     def close(self) -> None:
+        self.closed = True
         self.tasks.cancel()
         self.project.close()
 
@@ -167,7 +167,7 @@ class Browser:
             self.tasks.start("read", lambda: self.pictures.read(source), self._take_pixels, self._lack_pixels)
         else:
             # A proposal that was made ahead is already on screen, and stays.
-            self._offer(replace_old=not (self._ahead and self._ahead.key == key) or self._is_young())
+            self._offer(renew=not (self._ahead and self._ahead.key == key) or self._is_young())
         self._retrain()
         self._look_ahead()
 
@@ -189,7 +189,7 @@ class Browser:
         self.pixels = pixels
         self.moved.emit()
         self.changed.emit()
-        self._offer(replace_old=True)
+        self._offer(renew=True)
 
     def _lack_pixels(self, error: Exception) -> None:
         self.problem = str(error)
@@ -202,19 +202,18 @@ class Browser:
         if notes:
             self.said.emit(" ".join(notes))
         if "fit" not in self.tasks:
-            self._offer(replace_old=self._is_young())
+            self._offer(renew=self._is_young())
         self._look_ahead()
 
     def _is_young(self) -> bool:
         return self.record.trained_on < _YOUNG
 
-    def _offer(self, replace_old: bool = False) -> None:
+    def _offer(self, renew: bool = False) -> None:
         """Have the model add what the current object lacks."""
         proposer, pixels, key, record, robust = self.proposer, self.pixels, self.key, self.record, self.robust
         if proposer is None or pixels is None:
             return
-        judged = record if replace_old else replace(record, trained_on=proposer.model.image_count)
-        if proposer.can_add_to(key, judged, self.slots.ids):
+        if proposer.can_add_to(key, record, self.slots.ids, renew):
             alone = len(self.project.objects(key)) == 1
             self._fit(None, lambda: proposer.propose(pixels, key, record, robust, alone))
 

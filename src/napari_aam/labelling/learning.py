@@ -50,9 +50,9 @@ class Learner:
         self._tasks.start("train", lambda: recall(self._project), resumed)
 
     def update(self, now: bool = False) -> None:
-        """Retrain if `now`, or once a tenth of the labels are new or a landmark is unknown to the model."""
+        """Retrain if `now`, or once a tenth of the labels are new or the landmarks are not the model's."""
         known = self.proposer
-        complete = known and set(self._project.slots.ids) <= set(known.ids)
+        complete = known and set(self._project.slots.ids) == set(known.ids)
         if not now and self.changes < (max(1, known.model.image_count // 10) if known and complete else 1):
             return
         if self.busy:

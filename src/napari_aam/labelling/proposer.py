@@ -30,11 +30,15 @@ class Proposer:
     ids: tuple[int, ...]
     digest: str = ""
 
-    def can_add_to(self, key: Key, record: Record, ids: Collection[int]) -> bool:
-        """Whether `propose` has something to offer unasked, in a scheme of these `ids`."""
+    def can_add_to(self, key: Key, record: Record, ids: Collection[int], renew: bool = True) -> bool:
+        """Whether `propose` has something to offer unasked, in a scheme of these `ids`.
+
+        If `renew`, that includes replacing the proposal of an earlier or a smaller model.
+        """
         if record.status is Status.SKIPPED:
             return False
-        if record.status is Status.PROPOSED and record.trained_on < self.model.image_count:
+        outdated = record.model not in ("", self.digest) or record.trained_on < self.model.image_count
+        if renew and outdated and record.status is Status.PROPOSED:
             return True
         if not self._located(record) and (key.object or record.status not in UNTOUCHED):
             # A search would find the first object again, or one that a person has said is not there.
@@ -82,7 +86,11 @@ class Proposer:
             if id not in record.points or not record.points[id].pinned
         ]
         judged = replace(
-            record, score=float(fit.score), verdict=fit.verdict, trained_on=self.model.image_count
+            record,
+            score=float(fit.score),
+            verdict=fit.verdict,
+            model=self.digest,
+            trained_on=self.model.image_count,
         )
         return judged.with_points(points)
 

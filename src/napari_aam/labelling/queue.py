@@ -75,18 +75,23 @@ class Queue:
         if self.only is not None or self.below is not None:
             return self.beside(key, 1)
         start, ids = self._rows.get(key, -1), frozenset(self._project.slots.ids)
-        others = (self.keys[(start + step) % len(self.keys)] for step in range(1, len(self.keys) + 1))
-        return next((other for other in others if other != key and self._is_open(other, ids)), None)
+        for other in self.keys[start + 1 :] + self.keys[: max(start, 0)]:
+            status, _, settled = self._project.summary(other)
+            if _is_open(status, settled, ids):
+                return other
+        return None
 
     def counts(self) -> tuple[Counter[Status], int]:
         """How many objects have each status, and how many need work."""
-        keys, ids = self._project.keys, frozenset(self._project.slots.ids)
-        statuses = Counter(self._project.summary(key).status for key in keys)
-        return statuses, sum(self._is_open(key, ids) for key in keys)
+        ids, kinds = frozenset(self._project.slots.ids), self._project.census()
+        statuses: Counter[Status] = Counter()
+        for (status, _), count in kinds.items():
+            statuses[status] += count
+        return statuses, sum(count for kind, count in kinds.items() if _is_open(*kind, ids))
 
-    def _is_open(self, key: Key, ids: frozenset[int]) -> bool:
-        status, _, settled = self._project.summary(key)
-        return status is not Status.SKIPPED and not (status in FINISHED and ids <= settled)
+
+def _is_open(status: Status, settled: frozenset[int], ids: frozenset[int]) -> bool:
+    return status is not Status.SKIPPED and not (status in FINISHED and ids <= settled)
 
 
 def varied_images(project: Project, first: Key) -> list[tuple[str, int]]:

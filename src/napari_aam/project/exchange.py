@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
+from napari_aam.images.reading import ImageFile, image_info
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.project.records import FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
 from napari_aam.project.scan import some
@@ -26,7 +29,8 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     """The objects that have points and one of `statuses`.
 
     Two columns name, for each object, the landmarks that the model placed ("model_points") and those
-    of them that no person has looked at ("unchecked_points").
+    of them that no person has looked at ("unchecked_points"). A point that the model has added to
+    a confirmed object is a proposal, and is left out unless proposals are asked for.
     """
     slots = project.slots
     chosen = [key for key in project.keys if project.summary(key).status in statuses]
@@ -34,6 +38,9 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     records = {
         key: record for key, record in records.items() if not record.points.keys().isdisjoint(slots.ids)
     }
+    if Status.PROPOSED not in statuses:
+        records = {key: _without_proposals(record) for key, record in records.items()}
+    records = {key: _with_stated_scale(record, project.source(key)) for key, record in records.items()}
     shapes = np.array([record.shape(slots.ids) for record in records.values()])
     shapes = shapes.reshape(len(records), len(slots), 2)
 
@@ -53,6 +60,21 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
         "unchecked_points": [by_model(record, unchecked=True) for record in records.values()],
     }
     return Labels([project.source(key) for key in records], shapes, slots.scheme, columns)
+
+
+def _without_proposals(record: Record) -> Record:
+    if record.status is not Status.CONFIRMED:
+        return record
+    return replace(record, points={id: point for id, point in record.points.items() if point.pinned})
+
+
+def _with_stated_scale(record: Record, source: PathLike) -> Record:
+    """Where a person has set no scale, the image's own tags may give one."""
+    if record.scale is None:
+        with suppress(ValueError, OSError):
+            info = image_info(source)
+            return replace(record, scale=info.scale, unit=info.unit)
+    return record
 
 
 def training_set(project: Project) -> tuple[Slots, list[Key], Array]:
@@ -128,8 +150,8 @@ def _keys(project: Project, labels: Labels) -> list[Key | None]:
     seen: Counter[Key] = Counter()
     folders: dict[Path, Path] = {}
     keys: list[Key | None] = []
-    frames = labels.column("frame")
-    for image, frame in zip(map(Path, labels.images), frames, strict=True):
+    for source, frame in zip(map(ImageFile, labels.images), labels.column("frame"), strict=True):
+        image, frame = Path(source), source.frame or frame
         # The folder may be reached through a link; an image that is itself a link keeps its own name.
         if image.parent not in folders:
             folders[image.parent] = Path(os.path.realpath(image.parent))
@@ -172,5 +194,5 @@ def _imported(old: Record, labels: Labels, row: int, ids: Sequence[int]) -> Reco
     score = float(known["score"]) if "score" in known else None
     # Whatever model made these was chosen by a person, so ours does not replace its proposals unasked.
     return replace(
-        old.with_points(points), status=status, score=score, verdict="", trained_on=10**9, **details
+        old.with_points(points), status=status, score=score, verdict="", model="", trained_on=10**9, **details
     )

@@ -77,14 +77,16 @@ class Summary(NamedTuple):
 class Record:
     """One object's points by landmark id, and what else is known of it.
 
-    A landmark that is not in `points` has yet to be placed. `trained_on` is the number of images
-    behind the model that gave `score` and `verdict`. `scale` is `unit`s per pixel.
+    A landmark that is not in `points` has yet to be placed. `score` and `verdict` come from a model
+    that was `trained_on` so many images, and `model` is its digest if it is the project's own.
+    `scale` is `unit`s per pixel.
     """
 
     points: Mapping[int, Point] = field(default_factory=dict)
     status: Status = Status.UNLABELLED
     score: float | None = None
     verdict: str = ""
+    model: str = ""
     trained_on: int = 0
     specimen: str | None = None
     group: str | None = None

@@ -88,17 +88,21 @@ class Slots:
 
         Landmarks match by name, or by position if the counts agree and one side only numbers them.
         """
-        slots, numbers = self, Scheme.numbered(len(self)).names
-        if len(scheme) == len(self) and set(scheme.names) != set(self.names):
-            if self.names == numbers:
-                slots = replace(self, scheme=replace(self.scheme, names=scheme.names))
-            elif scheme.names == numbers:
-                scheme = replace(scheme, names=self.names)
-        elif len(self) and scheme.names == Scheme.numbered(len(scheme)).names != numbers:
-            raise ValueError(
-                f"These labels have {len(scheme)} landmarks with no names and the project has {len(self)}, "
-                "so there is no telling which is which. Make the counts agree first."
-            )
+        slots, alike = self, len(scheme) == len(self)
+        if _is_count(scheme) and len(self) and scheme.names != self.names:
+            if alike and set(scheme.names) == set(self.names):
+                raise ValueError(
+                    "The project's numbered landmarks have been reordered, so these labels could mean either "
+                    "order. Give the landmarks names first, or put them back in order."
+                )
+            if not alike:
+                raise ValueError(
+                    f"These labels have {len(scheme)} landmarks with no names and the project has "
+                    f"{len(self)}, so there is no telling which is which. Make the counts agree first."
+                )
+            scheme = replace(scheme, names=self.names)
+        elif alike and _is_count(self.scheme) and set(scheme.names).isdisjoint(self.names):
+            slots = replace(self, scheme=replace(self.scheme, names=scheme.names))
         if len(self) and len(scheme) and not set(scheme.names) & set(slots.names):
             raise ValueError(
                 f"These landmarks ({scheme.names[0]}, ...) share no name with the project's "
@@ -123,6 +127,10 @@ class Slots:
     def from_json(cls, text: str) -> Self:
         fields = json.loads(text)
         return cls(Scheme(**fields["scheme"]), tuple(fields["ids"]), fields["next_id"], fields["growing"])
+
+
+def _is_count(scheme: Scheme) -> bool:
+    return scheme.names in (Scheme.numbered(len(scheme)).names, tuple(map(str, range(len(scheme)))))
 
 
 def _tidy(name: str) -> str:

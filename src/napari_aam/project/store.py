@@ -2,10 +2,12 @@
 
 import json
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -101,6 +103,13 @@ class Project:
 
     def summary(self, key: Key) -> Summary:
         return self._summaries.get(key, _UNLABELLED)
+
+    def census(self) -> Counter[tuple[Status, frozenset[int]]]:
+        """How many objects there are of each status and set of settled landmarks."""
+        with self._database.lock:
+            kinds = Counter(map(itemgetter(0, 2), self._summaries.values()))
+            kinds[_UNLABELLED.status, _UNLABELLED.settled] += len(self.keys) - len(self._summaries)
+        return kinds
 
     def record(self, key: Key) -> Record:
         text = self._database.value(

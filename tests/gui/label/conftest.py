@@ -60,8 +60,10 @@ def make_person(qtbot, monkeypatch, mean_model):  # noqa: F811
     monkeypatch.setattr(panel_module, "warm_up", lambda: None)
     monkeypatch.setattr(panel_module, "PAINTING_MILLISECONDS", 0)
 
-    def make(viewer=None):
-        qtbot.addWidget(panel := LabelPanel(viewer or ViewerModel()))
+    def make(viewer=None, owned=True):
+        panel = LabelPanel(viewer or ViewerModel())
+        if owned:
+            qtbot.addWidget(panel)
         return Person(qtbot, panel)
 
     return make

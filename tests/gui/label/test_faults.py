@@ -3,6 +3,7 @@
 import threading
 from types import SimpleNamespace
 
+import napari
 import numpy as np
 import pytest
 from labelling_kit import TRIANGLE
@@ -112,6 +113,19 @@ def test_closing_the_panel_during_training(person, make_person, folder, monkeypa
     again = make_person(person.viewer)
     again.open(folder)
     assert (again.session.key, again.session.proposer.model.image_count) == (Key("3.png"), 2)
+
+
+@pytest.mark.usefixtures("display")
+def test_closing_the_window_closes_the_project(make_person, folder, qtbot):
+    viewer = napari.Viewer()
+    person = make_person(viewer, owned=False)
+    viewer.window.add_dock_widget(person.panel)
+    person.open(folder)
+    person.label_first()
+    session = person.session
+    viewer.close()
+    qtbot.wait(50)
+    assert session.closed and not len(viewer.layers)
 
 
 def test_a_drag_that_a_full_disk_refuses_leaves_the_screen(person):

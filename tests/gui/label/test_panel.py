@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QApplication
 
 from napari_aam.core.labels import Labels
 from napari_aam.core.scheme import Scheme
+from napari_aam.formats.reading import read_landmarks
 from napari_aam.formats.writing import write_landmarks
 from napari_aam.gui.label import dialogs, work
 from napari_aam.gui.label import panel as panel_module
@@ -131,6 +132,23 @@ def test_an_import_asks_before_replacing_work(person, folder, monkeypatch):
     person.wait()
     assert person.message == "Imported 1 of 2. Kept as they were: 1.png."
     assert person.session.proposer.model.image_count == 2
+
+
+@pytest.mark.parametrize(("suffix", "which", "count"), [("tps", "confirmed only", 1), ("csv", None, 2)])
+def test_an_export_reads_back(person, tmp_path, monkeypatch, suffix, which, count):
+    file = tmp_path / f"out.{suffix}"
+    answer(monkeypatch, "a, b")
+    person.press("I", "Shift-I")
+    answer(monkeypatch, which or "everything, with unchecked proposals")
+    monkeypatch.setattr(work, "ask_export", lambda _, labels, __: write_landmarks(labels, file))
+    person.bench.work.export()
+    person.wait()
+    assert f"Left out: {6 - count} of 6." in person.message
+    labels = read_landmarks(file, y="up" if suffix == "tps" else "down")
+    assert_allclose(labels.shapes, [TRIANGLE] * count)
+    if suffix == "csv":
+        assert list(labels.columns["status"]) == ["confirmed", "proposed"]
+        assert [labels.columns[name][1] for name in ("id", "group", "mirrored")] == ["a, b", "a, b", False]
 
 
 def test_pts_files_beside_the_images_are_taken_in_once(make_person, folder):

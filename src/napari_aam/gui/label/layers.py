@@ -35,7 +35,7 @@ class SessionLayers:
         self.rows = np.empty(0, int)  # The landmark in each row of the points layer.
         self.others: dict[Any, Array] = {}  # The shapes of the image's other objects.
         self._layers: dict[str, Any] = {}
-        self._drawing = self._dragging = self._closed = self._framed = False
+        self._drawing = self._dragging = self._framed = False
         self._image: Layer | None = None
         self._drawn = np.empty((0, 2))
         self._light: bool | None = None
@@ -54,7 +54,6 @@ class SessionLayers:
         return [layer for layer in (self.picture.layer, *overlays) if layer is not None]
 
     def close(self) -> None:
-        self._closed = True
         self.viewer.layers.events.removed.disconnect(self._on_removed)
         for layer in self.all:
             if layer in self.viewer.layers:
@@ -254,7 +253,7 @@ class SessionLayers:
 
     def _restore_soon(self, message: str = "") -> None:
         def restore() -> None:
-            if self._closed:
+            if self.session.closed:
                 return
             self._dragging = False
             if self.picture.layer not in self.viewer.layers:

@@ -35,7 +35,7 @@ def open_project(folder: Path, take_in: bool = True) -> Opened:
     if take_in and not len(project.slots) and project.step_titles() == (None, None):
         if list_files(folder, {".pts"}):
             try:
-                labels = read_landmarks(folder).with_images()
+                labels = read_landmarks(folder, "pts").with_images()
                 notes += [
                     *import_labels(project, labels),
                     "They came from the .pts files; Undo takes them out.",

@@ -9,6 +9,7 @@ from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 
 from napari_aam.gui.choosers import ask_folder
+from napari_aam.gui.exchange.importing import ask_import
 from napari_aam.gui.jobs import Job
 from napari_aam.gui.label.bench import Bench
 from napari_aam.gui.label.opening import Opened, folder_of, open_project, project_above, save_layer
@@ -129,8 +130,6 @@ class LabelPanel(Panel):
 
     def import_file(self, path: Path | None = None) -> None:
         """Show the labels in a file over their images, and store them if the person agrees."""
-        from napari_aam.gui.exchange.importing import ask_import
-
         folder = self.bench.session.project.folder if self.bench else None
         if (labels := ask_import(self, path, folder)) is None:
             return

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
+from napari_aam.gui.exchange.exporting import ask_export
 from napari_aam.gui.label import dialogs
 from napari_aam.gui.label.images import ImageList
 from napari_aam.gui.status import Status as StatusLine
@@ -17,7 +18,7 @@ from napari_aam.labelling import bulk
 from napari_aam.labelling.learning import learn
 from napari_aam.labelling.session import Session
 from napari_aam.project.exchange import clashes, import_labels, to_labels
-from napari_aam.project.records import Key, Status
+from napari_aam.project.records import FINISHED, Key, Status
 from napari_aam.project.scan import some
 
 _MOST_AT_ONCE = 300  # A step that changes more objects than this is undone in a worker.
@@ -136,19 +137,35 @@ class SetWork:
         self._run("Importing", lambda: import_labels(self._project, labels, overwrite), done)
 
     def export(self) -> None:
-        from napari_aam.gui.exchange.exporting import ask_export
-
-        def read() -> Labels:
-            labels = to_labels(self._project, set(Status) - {Status.SKIPPED, Status.UNLABELLED})
-            if not len(labels):
-                raise ValueError("There is nothing to export yet. Accept an image first.")
-            return labels
+        """Export what is finished. If there is anything else, ask, since most formats cannot mark it."""
+        counts, left = self._session.queue.counts()
+        kinds = {
+            "confirmed and accepted in bulk": FINISHED,
+            "confirmed only": {Status.CONFIRMED},
+            "everything, with unchecked proposals": {*FINISHED, Status.PROPOSED, Status.IN_PROGRESS},
+        }
+        sizes = {name: sum(counts[status] for status in statuses) for name, statuses in kinds.items()}
+        if not counts[Status.ACCEPTED]:
+            del sizes["confirmed and accepted in bulk"]
+        if left == counts[Status.UNLABELLED]:
+            del sizes["everything, with unchecked proposals"]
+        choices = [(f"{name} ({size})", name) for name, size in sizes.items() if size]
+        if not choices:
+            raise ValueError("There is nothing to export yet. Accept an image first.")
+        chosen: list | None = [choices[0][1]]
+        if len(choices) > 1 or chosen != ["confirmed only"]:
+            chosen = dialogs.ask_choice(self._images, "Export", "Which", choices, choices[0][1])
 
         def write(labels: Labels) -> str:
             notes = ask_export(self._images, labels, self._project.folder)
-            return "" if notes is None else " ".join(notes) or "Exported."
+            rest = counts.total() - len(labels)
+            if notes is None:
+                return ""
+            return " ".join([*notes, f"Left out: {rest} of {counts.total()}."] if rest else notes)
 
-        self._run("Reading labels", read, write, exclusive=False)
+        if chosen:
+            statuses = kinds[chosen[0]]
+            self._run("Reading labels", lambda: to_labels(self._project, statuses), write, exclusive=False)
 
     def _revert(self, verb: str) -> None:
         session = self._session
