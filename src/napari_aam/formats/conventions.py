@@ -91,6 +91,7 @@ def settle(
         f"{options[0]}={next(iter(CHOICES[options[0]]))!r} and so on. "
         "If the numbers are lengths, give --units physical and the length of a pixel as --scale.",
         options,
+        readings[0],
     )
 
 

@@ -15,7 +15,7 @@ from napari_aam.core.arrays import Array
 
 MOST_BYTES = 1 << 30
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "?", ".", "\u2014"})
-NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 

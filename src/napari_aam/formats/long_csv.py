@@ -42,7 +42,7 @@ _AXES = (("x", "y"), ("col", "row"), ("column", "row"), ("xcoord", "ycoord"), ("
 
 def axes_of(keys: list[str]) -> tuple[int, int] | None:
     """The columns of x and y, if there is just one of each."""
-    if "x1" in keys:
+    if "x1" in keys or (keys[0] == "image" and ORIGIN in keys and not {*LANDMARK} & {*keys}):
         return None
     return next(
         ((keys.index(x), keys.index(y)) for x, y in _AXES if keys.count(x) == keys.count(y) == 1), None

@@ -40,7 +40,10 @@ def write_procrustes(export: Export) -> dict[Path, str]:
     """Centroid size, aligned coordinates with y up, and scores on their principal components."""
     rows = _complete(export)
     points = export.xy[rows] * [1, -1]
-    points[[bool(export.labels.column("mirrored")[row]) for row in rows], :, 0] *= -1
+    mirrored = np.array([bool(flag) for flag in export.labels.column("mirrored")])[rows]
+    points[mirrored, :, 0] *= -1
+    if mirrored.any():
+        export.notes.append(f"{mirrored.sum()} of the objects are mirror images, and were reflected first.")
     sizes = np.linalg.norm(points - points.mean(axis=1, keepdims=True), axis=(1, 2))
     if not sizes.all():
         raise ValueError(f"All the landmarks of {export.names[rows[sizes.argmin()]]} are at one place.")

@@ -42,9 +42,16 @@ class Options:
             raise ValueError(f"image_size is (rows, columns), not {self.image_size}.")
 
 
-class Ambiguous(ValueError):
-    """Neither the file nor its images settle `options`, which are keys of `CHOICES`."""
+class LabelWarning(UserWarning):
+    """Records were left out, or do not fit their images. The labels' notes say the same."""
 
-    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
+
+class Ambiguous(ValueError):
+    """Neither the file nor its images settle `options`, which are keys of `CHOICES`.
+
+    `guess` is one reading that remains, with a choice for every key.
+    """
+
+    def __init__(self, message: str, options: tuple[str, ...] = (), guess: tuple[str, ...] = ()) -> None:
         super().__init__(message)
-        self.options = options
+        self.options, self.guess = options, guess

@@ -28,6 +28,10 @@ class NoImages(FormatError):
     """The points cannot be placed without their images, and none was found."""
 
 
+class NoScale(FormatError):
+    """The numbers are lengths, and nothing gives the length of a pixel."""
+
+
 class Placement:
     """Finds the images once. `settle` then chooses a reading, and `labels` applies any reading."""
 
@@ -54,6 +58,10 @@ class Placement:
             self.stated["units"] = "pixels"
 
     @property
+    def has_images(self) -> bool:
+        return bool(self._found)
+
+    @property
     def has_tags(self) -> bool:
         """Whether any photograph has an EXIF tag that would turn it."""
         return bool((self._canvas.tags > 1).any())
@@ -78,9 +86,7 @@ class Placement:
         if reading.units == "physical":
             lacking |= np.isnan(canvas.scales)
             if lacking.all():
-                raise FormatError(
-                    f"{self._path} is in physical units. Give the length of a pixel as --scale."
-                )
+                raise NoScale(f"{self._path} is in physical units. Give the length of a pixel as --scale.")
         if lacking.any():
             concerns.append(f"Left out {self._some(lacking)}, for want of the image's size or scale.")
         if self._found or SIZE in self._columns:

@@ -11,7 +11,7 @@ from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report, track
 from napari_aam.formats.document import Document, FormatError
-from napari_aam.formats.options import Options
+from napari_aam.formats.options import LabelWarning, Options
 from napari_aam.formats.placing import Placement
 from napari_aam.formats.sheet import Sheet, combine, listing
 from napari_aam.formats.table import FORMATS, Format, format_named, recognise
@@ -58,10 +58,6 @@ def read_landmarks(
     for concern in (*source.left_out, *concerns):
         warnings.warn(concern, LabelWarning, stacklevel=2)
     return replace(labels, notes=(*source.left_out, *labels.notes))
-
-
-class LabelWarning(UserWarning):
-    """Records were left out, or do not fit their images. The labels' notes say the same."""
 
 
 @dataclass(frozen=True)

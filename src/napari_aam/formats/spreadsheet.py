@@ -91,10 +91,10 @@ class Table:
         return points.reshape(len(self), len(columns) // 2, 2)
 
     def refuse_depth(self, columns: Iterable[int]) -> None:
-        for column in columns:
-            depths = self.numbers(column)
-            if len(np.unique(depths[~np.isnan(depths)])) > 1:
-                raise self.document.three_dimensions()
+        """A z that is the same everywhere is only padding."""
+        depths = np.ravel([self.numbers(column) for column in columns])
+        if len(np.unique(depths[~np.isnan(depths)])) > 1:
+            raise self.document.three_dimensions()
 
     def line(self, row: int) -> int:
         body = islice(self._grid.numbered(), self._start, None)

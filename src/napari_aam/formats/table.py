@@ -47,7 +47,7 @@ _TABLE = (".csv", ".tsv", ".txt")
 FORMATS = {
     "coco": Format("COCO keypoints", (".json",), coco.recognises, coco.read, coco.write, _ALL),
     "ljson": Format("LJSON", (".ljson", ".json"), ljson.recognises, ljson.read, ljson.write, _ALL, True),
-    "labelme": Format("LabelMe", (".json",), labelme.recognises, labelme.read),
+    "labelme": Format("LabelMe", (".json",), labelme.recognises, labelme.read, file_each=True),
     "stereomorph": Format("StereoMorph", (".txt",), stereomorph.recognises, stereomorph.read),
     "cvat": Format("CVAT XML", (".xml",), cvat.recognises, cvat.read),
     "dlib": Format("dlib XML", (".xml",), dlib.recognises, dlib.read, dlib.write, ("names", "columns")),
@@ -55,7 +55,7 @@ FORMATS = {
         "TPS", (".tps", ".txt"), tps.recognises, tps.read, tps.write, ("curves", "gaps", "columns")
     ),
     "pts": Format(".pts", (".pts", ".txt"), pts.recognises, pts.read, pts.write, ("gaps",), True),
-    "asf": Format("ASF", (".asf",), asf.recognises, asf.read),
+    "asf": Format("ASF", (".asf",), asf.recognises, asf.read, file_each=True),
     "dlc": Format(
         "DeepLabCut CSV",
         (".csv",),

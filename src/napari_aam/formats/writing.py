@@ -1,10 +1,14 @@
 """Labels as annotation files."""
 
+import os
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from napari_aam.core.files import PathLike, replacing
+from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report
 from napari_aam.formats.export import Export
@@ -20,24 +24,57 @@ def write_landmarks(
     `format` is a key of `FORMATS`; left out, the suffix decides, and a path with none is a folder of
     .pts files. Nothing is written until everything is ready, and no file is ever left half written.
     """
-    path = Path(path)
+    rendering = render(labels, Path(path), format)
+    rendering.write(overwrite)
+    return rendering.notes
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """An export that is ready to write."""
+
+    contents: dict[Path, bytes]
+    notes: tuple[str, ...]
+
+    def existing(self) -> list[Path]:
+        return [file for file in self.contents if file.exists()]
+
+    def write(self, overwrite: bool) -> None:
+        if not overwrite and (taken := self.existing()):
+            raise FileExistsError(f"This would replace {listing([str(file) for file in taken], 3)}.")
+        report("Writing")  # The last chance to cancel.
+        # Every file is written in full before the first takes its place, so a full disk spoils none.
+        drafts = {file: file.with_name(f".{uuid.uuid4().hex[:12]}.ready") for file in self.contents}
+        try:
+            for file, draft in drafts.items():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with draft.open("xb") as stream:
+                    stream.write(self.contents[file])
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            for file, draft in drafts.items():
+                draft.replace(file)
+        except OSError as error:
+            raise OSError(f"Cannot write {file}: {error.strerror or error}.") from error
+        finally:
+            for draft in drafts.values():
+                with suppress(OSError):
+                    draft.unlink()
+
+
+def render(labels: Labels, path: Path, format: str | None = None) -> Rendering:
     chosen = format_named(format, "write") if format else format_for(path)
     assert chosen.write
-    if not len(labels):
-        raise ValueError("There are no labels to write.")
+    if not len(labels) or not labels.names:
+        raise ValueError("There are no landmarks to write.")
+    if path.is_dir() and not chosen.file_each:
+        raise IsADirectoryError(f"{path} is a folder, and {chosen.title} is one file. Name the file.")
     export = Export(labels, path)
     contents = {file: text.encode() for file, text in chosen.write(export).items()}
-    if not overwrite and (taken := [str(file) for file in contents if file.exists()]):
-        raise FileExistsError(f"This would replace {listing(taken, 3)}.")
-    report("Writing")  # The last chance to cancel: a folder must not be left half old and half new.
-    for file, content in contents.items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(file) as stream:
-            stream.write(content)
-    return (*export.notes, *losses(export, chosen))
+    return Rendering(contents, (*export.notes, *_losses(export, chosen)))
 
 
-def losses(export: Export, format: Format) -> list[str]:
+def _losses(export: Export, format: Format) -> list[str]:
     """What `format` has no place for."""
     scheme, notes = export.scheme, []
     present = {
@@ -49,7 +86,8 @@ def losses(export: Export, format: Format) -> list[str]:
     lost = [words for part, (words, there) in present.items() if there and part not in format.holds]
     if "columns" not in format.holds:
         kept = ("frame", "status", *format.holds)
-        lost += [f"the {name}" for name, values in export.columns.items() if name not in kept and any(values)]
+        columns = [name for name, values in export.columns.items() if name not in kept and any(values)]
+        lost += [f"the column{'s' * (len(columns) > 1)} {listing(columns)}"] if columns else []
         unchecked = sum(status not in (None, "confirmed") for status in export.labels.column("status"))
         if unchecked:
             notes.append(f"{format.title} cannot say which {unchecked} of the objects nobody has confirmed.")

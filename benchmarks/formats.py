@@ -1,0 +1,147 @@
+"""How fast annotation files and frames are read, and how surely conventions are told from images.
+
+python benchmarks/formats.py speed [RECORDS]
+python benchmarks/formats.py frames
+python benchmarks/formats.py conventions DATA    # holds a folder of images and .pts files for each set
+"""
+
+import csv
+import json
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+import napari_aam as aam
+from napari_aam.formats.conventions import Canvas, Reading, settle
+from napari_aam.formats.options import Ambiguous
+from napari_aam.formats.sheet import SIZE
+from napari_aam.images.reading import close_sequences
+
+
+def bare_csv(path, delimiter=","):
+    with path.open(newline="") as stream:
+        return list(csv.reader(stream, delimiter=delimiter))
+
+
+BARE = {
+    "csv": bare_csv,
+    "long": bare_csv,
+    "dlc": bare_csv,
+    "napari": bare_csv,
+    "tps": lambda path: bare_csv(path, " "),
+    "coco": lambda path: json.loads(path.read_bytes()),
+    "dlib": ElementTree.parse,
+}
+
+
+def seconds(*works, repeats=3):
+    """The least CPU time of each, taken in turns."""
+    times = np.empty((repeats, len(works)))
+    for repeat, number in np.ndindex(times.shape):
+        start = time.process_time()
+        result = works[number]()
+        times[repeat, number] = time.process_time() - start
+        del result
+    return times.min(axis=0)
+
+
+def measure(name, records, folder):
+    shapes = np.random.default_rng(0).uniform(0, 480, (records, 12, 2)).round(2)
+    images = [folder / f"specimen_{number}.jpg" for number in range(records)]
+    path = folder / f"{name}.data"
+    aam.write_landmarks(
+        aam.Labels(images, shapes, aam.Scheme.numbered(12), {SIZE: [(480, 640)] * records}), path, name
+    )
+    del images
+
+    def read():
+        return aam.read_landmarks(path, image_size=(480, 640) if name == "tps" else None)
+
+    assert abs(read().shapes - shapes).max() <= 0.5
+    ours, bare = seconds(read, lambda: BARE[name](path))
+    tracemalloc.start()
+    read()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return ours, bare, peak
+
+
+def speed(records="100000", *names):
+    print(f"{records} records of 12 landmarks; growth is from a tenth as many")
+    for name in names or BARE:
+        with tempfile.TemporaryDirectory() as folder:
+            small = measure(name, int(records) // 10, Path(folder))
+            ours, bare, peak = measure(name, int(records), Path(folder))
+        print(
+            f"{name:7} {ours:5.2f} s, {ours / bare:4.2f}x the bare parser; {peak / 2**20:4.0f} MB; "
+            f"time grows {ours / small[0]:4.1f}x, memory {peak / small[2]:4.1f}x",
+            flush=True,
+        )
+
+
+def frames():
+    import av
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "clip.mp4"
+        scene = np.random.default_rng(0).integers(0, 256, (60, 120, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+        with av.open(path, "w") as container:
+            stream = container.add_stream("libx264", 25, width=640, height=480)
+            for shift in range(300):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(scene[:, shift : shift + 640].copy())))
+            container.mux(stream.encode())
+
+        def bare():
+            with av.open(path) as container:
+                return [frame.to_ndarray(format="rgb24").shape for frame in container.decode(video=0)]
+
+        def ours(step):
+            close_sequences()
+            return [aam.read_image(frame).shape for frame in aam.frames_of(path)[::step]]
+
+        plain, forwards, backwards = seconds(bare, lambda: ours(1), lambda: ours(-1))
+        close_sequences()
+    print(
+        f"forwards {forwards / plain:.2f}x and backwards {backwards / plain:.2f}x the time of av's own loop"
+    )
+
+
+def conventions(data, trials=10):
+    """Write true labels in a random convention, and see whether it is found, asked about or mistaken."""
+    random = np.random.default_rng(0)
+    for folder in sorted(path for path in Path(data).glob("*/train") if any(path.glob("*.pts"))):
+        labels = aam.read_landmarks(folder)
+        for count in (2, 3, 5, 12):
+            outcomes = Counter()
+            for _ in range(trials):
+                some = labels.select(random.choice(len(labels), count, replace=False))
+                sizes = np.array([aam.image_info(image).size for image in some.images], float)
+                truth = Reading(
+                    random.choice(["down", "up"]), random.choice(["xy", "yx"]), "stored", "pixels"
+                )
+                points = some.shapes.copy()
+                if truth.y == "up":
+                    points[..., 0] = sizes[:, :1] - points[..., 0]
+                canvas = Canvas(sizes, np.ones(count, int), np.full(count, np.nan))
+                try:
+                    found = settle(
+                        folder,
+                        points[..., ::-1] if truth.axes == "xy" else points,
+                        canvas,
+                        dict(enumerate(some.images)),
+                        {**truth._asdict(), "y": None, "axes": None},
+                    )
+                    outcomes["right" if found == truth else "wrong"] += 1
+                except Ambiguous:
+                    outcomes["asked"] += 1
+            print(f"{folder.parent.name:13} {count:2} images: {dict(outcomes)}", flush=True)
+
+
+if __name__ == "__main__":
+    {"speed": speed, "frames": frames, "conventions": conventions}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,67 @@
+"""napari-aam convert IN OUT"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_aam.cli.console import showing_progress, warn
+from napari_aam.cli.reading import reads_landmarks
+
+
+@reads_landmarks
+def command(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="IN", help="An annotation file, a folder of them, or a folder labelled in napari."
+        ),
+    ],
+    output: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT", help="A .tps, .csv, .json, .xml or .txt file, or a folder for .pts files."
+        ),
+    ],
+    to: Annotated[
+        str | None,
+        typer.Option(
+            "--to",
+            "--format",
+            metavar="FORMAT",
+            help="If not by suffix: tps, csv, long, pts, ljson, coco, dlib, dlc, "
+            "napari, morphoj, procrustes or sliders.",
+        ),
+    ] = None,
+    from_: Annotated[
+        str | None, typer.Option("--from", metavar="FORMAT", help="If the content should not decide.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Write landmarks in another format, and say what it could not hold."""
+    from napari_aam.formats.reading import read_landmarks
+    from napari_aam.formats.sheet import plural
+    from napari_aam.formats.writing import write_landmarks
+    from napari_aam.project.database import FILE_NAME
+    from napari_aam.project.exchange import to_labels
+    from napari_aam.project.store import Project
+
+    with showing_progress():
+        if (source / FILE_NAME).is_file() and not (reading or from_):
+            with Project(source) as project:
+                labels = to_labels(project)
+        else:
+            labels = read_landmarks(source, from_, **reading)
+        for note in labels.notes:
+            warn(note)
+        try:
+            losses = write_landmarks(labels, output, to, overwrite=overwrite)
+        except FileExistsError as error:
+            raise FileExistsError(f"{error} Choose another name, or give --overwrite.") from error
+    for loss in losses:
+        warn(loss)
+    typer.echo(
+        f"Converted {plural(len(labels), 'object')} with {plural(len(labels.names), 'landmark')} to {output}"
+    )

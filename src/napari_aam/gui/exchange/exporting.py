@@ -1,0 +1,149 @@
+"""The Export dialog, which says what a format cannot hold before it is written."""
+
+from functools import partial
+from pathlib import Path
+
+from qtpy.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_aam.core.labels import Labels
+from napari_aam.formats.sheet import listing, plural
+from napari_aam.formats.table import FORMATS
+from napari_aam.formats.writing import Rendering, render
+from napari_aam.gui.choosers import ask_folder
+from napari_aam.gui.status import PlainLabel, Status
+
+# For each format on offer: who reads it, and a name for the file or folder.
+_OFFERED = {
+    "csv": ("a row for each object; for R, Python and spreadsheets", "landmarks.csv"),
+    "tps": ("for geomorph, MorphoJ and tpsDig", "landmarks.tps"),
+    "morphoj": ("raw coordinates", "landmarks_morphoj.txt"),
+    "procrustes": ("aligned shapes, centroid size and shape scores", "procrustes.csv"),
+    "sliders": ("which points slide along curves", "sliders.csv"),
+    "long": ("a row for each point", "landmarks_long.csv"),
+    "pts": ("a file for each object; for menpo", "landmarks_pts"),
+    "ljson": ("a file for each object; for menpo", "landmarks_ljson"),
+    "dlib": ("for dlib and ml-morph", "landmarks_dlib.xml"),
+    "coco": ("for MMPose and detectron2", "landmarks_coco.json"),
+    "dlc": ("collected data", "CollectedData_napari-aam.csv"),
+    "napari": ("a Points layer", "landmarks_napari.csv"),
+}
+
+
+def ask_export(parent: QWidget, labels: Labels, folder: Path | None = None) -> tuple[str, ...] | None:
+    """Sentences on what was written and what could not be held, or None if nothing was written."""
+    dialog = ExportDialog(parent, labels, folder or Path.cwd())
+    notes = dialog.notes if dialog.exec() else None
+    dialog.deleteLater()
+    return notes
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget | None, labels: Labels, folder: Path) -> None:
+        super().__init__(parent)
+        self._labels, self._folder = labels, folder
+        self._ready: Rendering | None = None
+        self._writing = False
+        self.notes: tuple[str, ...] = ()
+        self.format, self.path, self.status = QComboBox(), QLineEdit(), Status()
+        self.warning, self.export_button = PlainLabel(), QPushButton("Export")
+        self.warning.setStyleSheet("color: #f0a030")
+        for name, (use, _) in _OFFERED.items():
+            if name != "sliders" or labels.scheme.curves:
+                self.format.addItem(f"{FORMATS[name].title}: {use}", name)
+        self.format.setMaxVisibleItems(len(_OFFERED))
+        self._lay_out()
+        self.format.currentIndexChanged.connect(self._suggest)
+        self.path.textChanged.connect(self._prepare)
+        self.finished.connect(lambda: self.status.cancel())
+        self._suggest()
+
+    def reject(self) -> None:
+        if not (self._writing and self.status.busy):
+            super().reject()
+
+    def _lay_out(self) -> None:
+        self.setWindowTitle(f"Export {plural(len(self._labels), 'object')}")
+        self.resize(600, 230)
+        browse = QPushButton("Browse…")
+        browse.setAutoDefault(False)
+        browse.clicked.connect(self._browse)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons.addButton(self.export_button, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self._write)
+        buttons.rejected.connect(self.reject)
+        self.export_button.setDefault(True)
+        where, form, layout = QHBoxLayout(), QFormLayout(), QVBoxLayout(self)
+        where.addWidget(self.path, 1)
+        where.addWidget(browse)
+        form.addRow("Format", self.format)
+        form.addRow("Save as", where)
+        layout.addLayout(form)
+        layout.addWidget(self.status)
+        layout.addWidget(self.warning)
+        layout.addStretch()
+        layout.addWidget(buttons)
+
+    @property
+    def _target(self) -> Path:
+        """A typed name is taken from the project's folder, and gets the format's suffix if it has none."""
+        path, format = (
+            self._folder / Path(self.path.text().strip()).expanduser(),
+            FORMATS[self.format.currentData()],
+        )
+        return (
+            path if path.suffix or format.file_each or path.is_dir() else path.with_suffix(format.suffixes[0])
+        )
+
+    def _suggest(self) -> None:
+        folder = self._target.parent if self.path.text().strip() else self._folder
+        self.path.setText(str(folder / _OFFERED[self.format.currentData()][1]))
+        self._prepare()
+
+    def _browse(self) -> None:
+        if FORMATS[self.format.currentData()].file_each:
+            chosen = str(ask_folder(self, "The folder to write to", self._folder) or "")
+        else:
+            unasked = QFileDialog.Option.DontConfirmOverwrite
+            chosen = QFileDialog.getSaveFileName(self, "Save as", str(self._target), options=unasked)[0]
+        if chosen:
+            self.path.setText(chosen)
+
+    def _prepare(self) -> None:
+        self._ready, self._writing = None, False
+        self.export_button.setEnabled(False)
+        self.warning.clear()
+        labels, path, format = self._labels, self._target, self.format.currentData()
+
+        def work() -> tuple[Rendering, list[Path]]:
+            rendering = render(labels, path, format)
+            return rendering, rendering.existing()
+
+        self.status.run("Preparing", work, lambda result: self._show(*result))
+
+    def _show(self, rendering: Rendering, existing: list[Path]) -> None:
+        self._ready, self._replacing = rendering, bool(existing)
+        self.status.say("\n".join(rendering.notes) or "This format holds everything in these labels.")
+        if existing:
+            self.warning.setText(f"This replaces {listing([file.name for file in existing], 3)}.")
+        self.export_button.setText("Replace" if existing else "Export")
+        # Replacing takes a click, never just Enter.
+        self.export_button.setDefault(not existing)
+        self.export_button.setAutoDefault(not existing)
+        self.export_button.setEnabled(True)
+
+    def _write(self) -> None:
+        if (rendering := self._ready) is None or self.status.busy:
+            return
+        self.notes, self._writing = (f"Exported to {self._target}.", *rendering.notes), True
+        self.status.run("Writing", partial(rendering.write, self._replacing), lambda _: self.accept())

@@ -1,0 +1,90 @@
+"""An image with landmarks on it, to judge an import by."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from qtpy.QtCore import QLineF, QPointF, QRectF, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from qtpy.QtWidgets import QSizePolicy, QWidget
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.scheme import Scheme
+from napari_aam.images.reading import read_thumbnail
+
+_MOST_NAMED = 30
+
+
+class Picture(NamedTuple):
+    """A small copy of an image whose full (rows, columns) is `size`."""
+
+    image: QImage
+    size: tuple[int, int]
+
+
+def load_picture(source: PathLike) -> Picture:
+    pixels, size = read_thumbnail(source, 700)
+    pixels = np.atleast_3d(pixels)
+    values = np.nan_to_num(
+        pixels[..., [0, 1, 2] if pixels.shape[2] in (3, 4) else [0, 0, 0]].astype(np.float32)
+    )
+    low, high = (0, 255) if pixels.dtype == np.uint8 else np.percentile(values[::4, ::4], (0.2, 99.8))
+    shown = np.ascontiguousarray(((values - low) * 255 / (high - low or 1)).clip(0, 255), np.uint8)
+    data = shown.tobytes()
+    image = QImage(data, shown.shape[1], len(shown), shown.strides[0], QImage.Format.Format_RGB888)
+    return Picture(image.copy(), size)
+
+
+class Overlay(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.picture: Picture | None = None
+        self.shape: Array = np.empty((0, 2))
+        self._scheme = Scheme(())
+        self.setMinimumSize(360, 280)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def display(self, picture: Picture, shape: Array, scheme: Scheme) -> None:
+        self.picture, self.shape, self._scheme = picture, shape, scheme
+        self.update()
+
+    def clear(self) -> None:
+        self.picture = None
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor("black"))
+            if self.picture is not None:
+                painter.setRenderHints(
+                    QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+                )
+                self._paint(painter, self.picture)
+
+    def _paint(self, painter: QPainter, picture: Picture) -> None:
+        # Points that fall off the image stay in view, since they are what shows a wrong reading.
+        size, corners = np.array(picture.size[::-1]), self.shape[:, ::-1] + 0.5
+        known = np.flatnonzero(~np.isnan(corners[:, 0])).tolist()
+        extent = np.vstack([[0, 0], size, corners[known]]).clip(-2 * size, 3 * size)
+        low, high, room = extent.min(axis=0), extent.max(axis=0), np.array([self.width(), self.height()])
+        zoom = ((room - 12) / (high - low)).min()
+        origin = room / 2 - (low + high) / 2 * zoom
+        painter.drawImage(QRectF(*origin, *size * zoom), picture.image)
+        points = {at: QPointF(*origin + corners[at] * zoom) for at in known}
+        along = [pair for curve in self._scheme.curves for pair in pairwise(curve)]
+        painter.setPen(QPen(QColor("cyan"), 1))
+        for first, second in (*self._scheme.edges, *along):
+            if first in points and second in points:
+                painter.drawLine(QLineF(points[first], points[second]))
+        painter.setBrush(QColor("lime"))
+        named = len(points) <= _MOST_NAMED
+        for at, point in points.items():
+            painter.setPen(Qt.GlobalColor.black)
+            painter.drawEllipse(point, 3.5 if named else 2.5, 3.5 if named else 2.5)
+            if named or at == known[0]:
+                text = self._scheme.names[at][:24]
+                box = QRectF(painter.fontMetrics().boundingRect(text)).adjusted(-2, 0, 3, 0)
+                painter.fillRect(box.translated(point + QPointF(7, -5)), QColor(0, 0, 0, 150))
+                painter.setPen(Qt.GlobalColor.white)
+                painter.drawText(point + QPointF(7, -5), text)

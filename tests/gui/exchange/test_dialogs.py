@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from formats_kit import SAMPLE, assert_shapes, copy_wings, write_foreign_csv
+
+from napari_aam import Scheme, read_landmarks, write_landmarks
+from napari_aam.gui.exchange.exporting import ExportDialog
+from napari_aam.gui.exchange.importing import ImportDialog
+
+
+@pytest.fixture
+def wings(tmp_path):
+    return copy_wings(tmp_path / "wings")
+
+
+@pytest.fixture
+def settled(qtbot):
+    def wait(dialog):
+        qtbot.addWidget(dialog)
+        qtbot.waitUntil(lambda: not dialog.status.busy, timeout=20_000)
+        return dialog
+
+    return wait
+
+
+def choose(box, data):
+    box.setCurrentIndex(box.findData(data))
+    box.activated.emit(box.currentIndex())
+
+
+def test_the_overlay_shows_what_would_be_imported_and_follows_a_flip(wings, tmp_path, settled, qtbot):
+    write_landmarks(wings, tmp_path / "t.tps")
+    dialog = settled(ImportDialog(None, tmp_path / "t.tps"))
+    assert_shapes(dialog.labels, wings.shapes)
+    choose(dialog.choices["y"], "down")
+    assert not dialog.import_button.isEnabled()
+    flipped = wings.shapes * [-1, 1] + [300, 0]
+    assert_shapes(settled(dialog).labels, flipped)
+    dialog.next.click()
+    qtbot.waitUntil(
+        lambda: dialog.overlay.picture is not None and np.allclose(dialog.overlay.shape, flipped[1])
+    )
+    assert not dialog.overlay.grab().isNull()
+
+
+def test_import_waits_for_the_images_and_for_an_answer(wings, tmp_path, settled):
+    (tmp_path / "far").mkdir()
+    path = write_foreign_csv(tmp_path / "far" / "t.csv", wings.images[:1], wings.shapes[:1, :, ::-1])
+    dialog = settled(ImportDialog(None, path))
+    assert "Find images" in dialog.status.text
+    dialog.use_images(tmp_path / "wings")
+    assert settled(dialog).choices["y"].currentIndex() == -1
+    assert not dialog.import_button.isEnabled()
+    choose(dialog.choices["y"], "down")
+    assert_shapes(settled(dialog).labels, wings.shapes[:1])
+
+
+def test_lengths_are_divided_by_a_typed_pixel_size(wings, tmp_path, settled, qtbot):
+    path = write_foreign_csv(tmp_path / "t.csv", wings.images, wings.shapes[..., ::-1] / 4)
+    dialog = settled(ImportDialog(None, path, tmp_path / "wings"))
+    choose(dialog.choices["units"], "physical")
+    assert "length of one pixel" in settled(dialog).status.text
+    qtbot.keyClicks(dialog.scale, "0,25")
+    assert_shapes(settled(dialog).labels, wings.shapes)
+
+
+def test_picking_one_file_of_many_takes_them_all(settled):
+    dialog = settled(ImportDialog(None, SAMPLE / "wing_02.pts", with_siblings=True))
+    assert len(dialog.labels) == 30
+    dialog.siblings.click()
+    assert len(settled(dialog).labels) == 1
+
+
+def test_a_bad_file_is_explained(tmp_path, settled):
+    (tmp_path / "t.tps").write_text("LM3=1\n1 2 3\n")
+    dialog = settled(ImportDialog(None, tmp_path / "t.tps"))
+    assert "3-D" in dialog.status.text
+    assert not dialog.import_button.isEnabled()
+
+
+def test_export_tells_losses_and_replacements_beforehand(wings, tmp_path, settled):
+    named = replace(wings, scheme=Scheme(tuple("abcdefghijklmno")))
+    for button in ("Export", "Replace"):
+        dialog = ExportDialog(None, named, tmp_path)
+        choose(dialog.format, "tps")
+        dialog.path.setText("mine")
+        assert "names" in settled(dialog).status.text
+        assert dialog.export_button.text() == button
+        dialog.export_button.click()
+        assert settled(dialog).result() == ExportDialog.DialogCode.Accepted
+        assert_shapes(read_landmarks(tmp_path / "mine.tps"), wings.shapes)
