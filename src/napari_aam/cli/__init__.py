@@ -13,6 +13,9 @@ from napari_aam.cli.console import reporting_errors
 COMMANDS = (
     "open",
     "train",
+    "fit",
+    "convert",
+    "reconstruct",
 )
 
 _HELP = """Landmark images with Active Appearance Models.

@@ -5,10 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from napari_aam.core.progress import watching
+
+Channel = Annotated[int | None, typer.Option(min=0, help="Use one channel of the images, counted from 0.")]
 
 
 def warn(message: object) -> None:

@@ -1,17 +1,19 @@
 """napari-aam train LABELS -o MODEL"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from napari_aam.aam.options import FEATURES, PRESETS, WARPS
 from napari_aam.aam.parsing import parse_modes
-from napari_aam.cli.console import check_writable, showing_progress, warn
+from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
+from napari_aam.cli.reading import reads_landmarks
 
 _MODES = "A count (10), a share of the variance (95%), or one for each level, coarsest first (3,10)."
 
 
+@reads_landmarks
 def command(
     labels: Annotated[
         Path, typer.Argument(help="An annotation file, a folder of them, or a folder labelled in napari.")
@@ -26,9 +28,13 @@ def command(
     ] = None,
     shape_modes: Annotated[str | None, typer.Option(help=_MODES)] = None,
     appearance_modes: Annotated[str | None, typer.Option(help="As --shape-modes.")] = None,
+    channel: Channel = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Train a model on labelled images. Options that are left out follow the preset and the data."""
     from napari_aam.aam.training import train
+    from napari_aam.images.reading import ImageFile
     from napari_aam.project.sources import read_training_labels
 
     check_writable(output)
@@ -39,11 +45,11 @@ def command(
         parse_modes(appearance_modes, "--appearance-modes"),
     )
     with showing_progress():
-        found = read_training_labels(labels)
+        found = read_training_labels(labels, **reading)
         for note in found.notes:
             warn(note)
         model = train(
-            found.images,
+            [ImageFile(image, channel) for image in found.images],
             found.shapes,
             scheme=found.scheme,
             preset=preset,

@@ -1,5 +1,6 @@
 """napari, started with our panels."""
 
+import gc
 import tempfile
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def launch(path: Path | None, *, demo: bool = False) -> None:
         copy_sample(path)
         print(f"The demo works on a copy of the sample set in {path}")
     open_panels(napari.Viewer(title="napari-aam"), path)
+    # napari collects garbage whenever a layer is removed. Without what is loaded by now, that is quick.
+    gc.freeze()
     napari.run()
 
 

@@ -46,6 +46,12 @@ class Plane:
     def __str__(self) -> str:
         return f"{self.layer.name} {list(self.index)}" if self.index else self.layer.name
 
+    def go_to(self, viewer: ViewerModel) -> None:
+        """Move the viewer's sliders to this plane."""
+        position = self.layer.data_to_world((*self.index, 0, 0))
+        for axis, value in enumerate(position[:-2], -self.layer.ndim):
+            viewer.dims.set_point(axis, value)
+
     def pixels(self) -> Array:
         """(rows, columns) or (rows, columns, channels), at full resolution. A lazy layer is read now."""
         return np.asarray(_finest(self.layer)[self.index])

@@ -1,6 +1,7 @@
 """Results as ordinary layers, aligned with their image and updated in place."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,13 @@ class ResultLayers:
 
     def remove(self, *names: str) -> None:
         """Remove these layers, or all of them."""
-        for name in names or list(self._layers):
-            self._release_if_edited(name)
-            if (layer := self.get(name)) is not None:
-                self._viewer.layers.remove(layer)
-            self._layers.pop(name, None)
+        present = [name for name in names or self._layers if self.get(name) is not None]
+        # napari collects garbage after each removal, or once for a batch.
+        with self._viewer.layers.batched_update() if len(present) > 1 else nullcontext():
+            for name in present:
+                self._release_if_edited(name)
+                if (layer := self._layers.pop(name, None)) is not None:
+                    self._viewer.layers.remove(layer)
 
     def image(
         self,

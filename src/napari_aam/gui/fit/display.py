@@ -9,8 +9,10 @@ import numpy as np
 from magicgui.widgets import CheckBox, RadioButtons
 from napari.components import ViewerModel
 
+from napari_aam.core.arrays import Array
 from napari_aam.gui.fit.frame import FrameLayers
 from napari_aam.gui.fit.rendering import Rendering, render
+from napari_aam.gui.fit.truth import mean_error
 from napari_aam.gui.jobs import UNNOTICED, Latest
 from napari_aam.gui.planes import Plane
 from napari_aam.gui.results import ResultLayers
@@ -31,6 +33,20 @@ class Fitted:
     fit: Fit
     model: Model
     plane: Plane
+
+    def describe(self, truth: Array | None) -> str:
+        fit = self.fit
+        worst = int(fit.uncertainty.argmax())
+        lines = [f"Score {fit.score:.2f}: {fit.verdict}"]
+        if fit.mirrored:
+            lines.append("The object is a mirror image of those in training.")
+        lines.append(
+            f"Expected error {fit.uncertainty.mean():.1f} px; "
+            f"least sure of landmark {self.model.scheme.names[worst]} ({fit.uncertainty[worst]:.1f} px)."
+        )
+        if truth is not None:
+            lines.append(f"Error against the true points: {mean_error(fit.shape, truth):.1f} px.")
+        return "\n".join(lines)
 
 
 class FitDisplay:

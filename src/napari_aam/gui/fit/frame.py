@@ -1,7 +1,6 @@
-"""A fit as the model sees it, beside the image."""
+"""A fit as the model sees it, below the image."""
 
 import math
-from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -11,63 +10,68 @@ from napari_aam.gui.fit.rendering import Rendering
 from napari_aam.gui.planes import Board, Plane
 from napari_aam.gui.results import ResultLayers, look_at
 
-_PICTURES = ("Warped image", "Warped reconstruction", "Warped residual")
+_PICTURES = {"Warped image": "warped", "Warped reconstruction": "model", "Warped residual": "residual"}
 _FEATURES, _CAPTIONS = "Features", "Captions"
-_PITCH = 1.18  # from one picture to the next, in heights of a picture
+_CHANNELS_ACROSS = 3
+_GAP = 0.07  # above each row, for its captions, as a share of the image's width
 
 
 class FrameLayers:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
         self.layers = ResultLayers(viewer)
-        self._layout: Any = None
+        self._shown: tuple[Plane, bool, bool] | None = None
 
     def clear(self) -> None:
         self.layers.remove()
-        self._layout = None
+        if self._shown is not None and self._shown[0].layer in self._viewer.layers:
+            look_at(self._viewer, self._shown[0].layer)
+        self._shown = None
 
     def show(self, made: Rendering, plane: Plane, pictures: bool, features: bool) -> None:
-        """Lay out the model's frame as a column of pictures and a sheet of feature channels."""
-        if (view := made.framed) is None or not (pictures or features):
-            if self._layout is not None:
-                self.clear()
-                look_at(self._viewer, plane.layer)
-            return
-        if self._layout is not None and self._layout != (pictures, features):
+        """A row of `pictures` and a sheet of `features`, each as wide as the image at every level."""
+        if self._shown is not None and self._shown != (plane, pictures, features):
             self.clear()
-        # The frame is smaller at a coarse level, so the board is scaled to keep the pictures' size.
-        height, width = view.warped.shape[:2]
-        board = Board.beside([plane.layer], height * _PITCH * len(_PICTURES))
-        corners = {
-            name: (height * (_PITCH * (row + 1) - 1), 0.0) for row, name in enumerate(_PICTURES) if pictures
-        }
+        if (view := made.framed) is None or not (pictures or features):
+            return
+        (_, left), (top, right) = plane.layer.extent.world[:, -2:]
+        width, captions = right - left, {}
         if pictures:
-            for name, pixels in zip(_PICTURES[:2], (view.warped, view.reconstruction), strict=True):
-                self.layers.image(name, pixels, board, corners[name], made.limits)
-            self.layers.residual(
-                _PICTURES[2], view.residual, board, corners[_PICTURES[2]], made.residual_limit
-            )
+            top += _GAP * width
+            scale = 0.32 * width / view.warped.shape[1]
+            for column, (name, pixels) in enumerate(
+                zip(_PICTURES, (view.warped, view.reconstruction, view.residual), strict=True)
+            ):
+                board = Board((top, left + 0.34 * width * column), scale)
+                captions[_PICTURES[name]] = board.corner
+                if pixels is view.residual:
+                    self.layers.residual(name, pixels, board, limit=made.residual_limit)
+                else:
+                    self.layers.image(name, pixels, board, limits=made.limits)
+            top += scale * len(view.warped)
         if features:
-            corners[_FEATURES] = (height * (_PITCH - 1), 1.1 * width * pictures)
-            # Features have a resolution of their own.
-            corner = np.multiply(corners[_FEATURES], board.scale) + board.corner
-            sheet = Board(tuple(corner), board.scale * height / view.features.shape[1])
-            self.layers.image(_FEATURES, contact_sheet(view.features), sheet, limits=(0, 1))
-        if self._layout is None:
-            self._layout = (pictures, features)
-            places = np.array(list(corners.values())) * board.scale + board.corner
-            captions = [name.removeprefix("Warped ").split()[0].lower() for name in corners]
+            sheet = contact_sheet(view.features)
+            board = Board((top + _GAP * width, left), width / sheet.shape[1])
+            captions["features"] = board.corner
+            self.layers.image(_FEATURES, sheet, board, limits=(0, 1), colormap="viridis")
+        if self._shown is None:
+            self._shown = (plane, pictures, features)
             text = {"string": "{caption}", "anchor": "upper_left", "size": 8, "color": "#9aa4b0"}
-            self.layers.points(_CAPTIONS, places, None, {"caption": captions}, text=text, size=0)
+            corners = np.array(list(captions.values()))
+            self.layers.points(_CAPTIONS, corners, None, {"caption": list(captions)}, text=text, size=0)
             look_at(self._viewer, plane.layer, *self.layers)
 
 
 def contact_sheet(channels: Array) -> Array:
-    """(channels, rows, columns) in columns of three, each stretched from 0 to 1."""
+    """(channels, rows, columns) side by side, on one scale from 0 to 1, and NaN where nothing is sampled."""
     count, height, width = channels.shape
-    low, spread = channels.min(axis=(1, 2), keepdims=True), np.ptp(channels, axis=(1, 2), keepdims=True)
-    down, across = round(height * _PITCH), round(width * 1.1)
-    sheet = np.zeros((down * min(count, 3), across * math.ceil(count / 3)), np.float32)
-    for index, channel in enumerate((channels - low) / np.where(spread > 0, spread, 1)):
-        sheet[index % 3 * down :, index // 3 * across :][:height, :width] = channel
+    stretched = (channels - channels.min()) / (np.ptp(channels) or 1)
+    stretched = np.where(channels.any(axis=0), stretched, np.nan)
+    down, across = height + 2, width + 2
+    sheet = np.full(
+        (down * math.ceil(count / _CHANNELS_ACROSS), across * _CHANNELS_ACROSS), np.nan, np.float32
+    )
+    for index, channel in enumerate(stretched):
+        row, column = divmod(index, _CHANNELS_ACROSS)
+        sheet[row * down :, column * across :][:height, :width] = channel
     return sheet

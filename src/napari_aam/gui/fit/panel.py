@@ -20,7 +20,7 @@ from napari_aam.gui.fit.overlays import Overlays
 from napari_aam.gui.fit.rendering import with_steps
 from napari_aam.gui.fit.stack import StackFit, draw_stack, fit_stack
 from napari_aam.gui.fit.steps import Steps
-from napari_aam.gui.fit.truth import mean_error, true_shape
+from napari_aam.gui.fit.truth import true_shape
 from napari_aam.gui.opening import show_image
 from napari_aam.gui.panel import Panel, automatic_number, form, row
 from napari_aam.gui.planes import Pixels, Plane, plane_count, planes_of
@@ -90,6 +90,7 @@ class FitPanel(Panel):
 
         self.steps_section.toggled.connect(self.steps.set_open)
         self.compare_section.toggled.connect(lambda _: self.comparison.clear_results())
+        self.in_view_changed.connect(self._set_in_view)
         self.image.changed.connect(self._follow_image)
         self.truth.changed.connect(self._describe)
         self.workspace.model_changed.connect(self._show_model)
@@ -162,7 +163,9 @@ class FitPanel(Panel):
             self._clear_all()
         if self.image.value is None:
             raise ValueError("Open an image to fit.")
-        return Plane.on_screen(self.viewer, self.image.value)
+        plane = Plane.on_screen(self.viewer, self.image.value)
+        plane.go_to(self.viewer)  # The sliders may be past the end of this stack, on a longer one.
+        return plane
 
     def _start_on(self, plane: Plane) -> dict[str, Any]:
         if self.start.value is None:
@@ -199,7 +202,7 @@ class FitPanel(Panel):
         truth = None
         with self.status.reporting():
             truth = self._true_shape(fitted)
-        self.verdict.setText(describe(fitted, truth))
+        self.verdict.setText(fitted.describe(truth))
         self.verdict.setStyleSheet("color: #f0705a" if fitted.fit.failed else "")
         self.overlays.show(fitted, truth)
 
@@ -220,6 +223,11 @@ class FitPanel(Panel):
             if model
             else "No model yet. Train or load one in the Model panel."
         )
+
+    def _set_in_view(self, in_view: bool) -> None:
+        # A locked image is the Label panel's, where no one should place points on a reconstruction.
+        if not in_view and self.image.value is not None and self.image.value.locked:
+            self._clearing.start()
 
     def _follow_selection(self) -> None:
         active = self.viewer.layers.selection.active
@@ -264,21 +272,6 @@ class FitPanel(Panel):
         last = self.image.value and Plane(self.image.value).path
         if path := ask_file(self, "Open an image", start=Path(last).parent if last else None):
             self.open_image(path)
-
-
-def describe(fitted: Fitted, truth: Array | None) -> str:
-    fit = fitted.fit
-    worst = int(fit.uncertainty.argmax())
-    lines = [f"{fitted.plane}: {fit.verdict} (score {fit.score:.2f})"]
-    if fit.mirrored:
-        lines.append("The object is a mirror image of those in training.")
-    lines.append(
-        f"Expected error {fit.uncertainty.mean():.1f} px; "
-        f"least sure of landmark {fitted.model.scheme.names[worst]} ({fit.uncertainty[worst]:.1f} px)."
-    )
-    if truth is not None:
-        lines.append(f"Error against the true points: {mean_error(fit.shape, truth):.1f} px.")
-    return "\n".join(lines)
 
 
 def _can_start(layer: Layer) -> bool:

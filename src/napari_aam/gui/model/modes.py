@@ -38,11 +38,15 @@ class Modes(QWidget):
         self.weights: dict[str, Array] = {}
         self._open = False
         self._board: Board | None = None
+        self._camera: dict[str, Any] = {}
         self._random = np.random.default_rng()
 
         self.kind = ComboBox(label="Modes of", choices=lambda _: list(self.weights) or KINDS[:1])
         self.first = SpinBox(label="From mode", min=1, step=_SLIDERS)
-        self.sliders = [FloatSlider(min=-_DEVIATIONS, max=_DEVIATIONS, step=0.05) for _ in range(_SLIDERS)]
+        self.sliders = [
+            FloatSlider(label="10 (10%)", min=-_DEVIATIONS, max=_DEVIATIONS, step=0.05)
+            for _ in range(_SLIDERS)
+        ]
         self.mean_button = PushButton(text="Mean")
         self.random_button = PushButton(text="Random")
         self.keep_button = PushButton(
@@ -79,7 +83,7 @@ class Modes(QWidget):
         if model is None or not self._open:
             self.layers.remove()
             if self._board is not None:
-                self._viewer.fit_to_view()
+                self._viewer.scene.camera.update(self._camera)
             self._board = None
             return
         counts = {kind: len(_variances(model, kind)) for kind in KINDS}
@@ -154,6 +158,7 @@ class Modes(QWidget):
         picture = self.layers.image("Model instance", image, self._board, limits=(0, 1))
         draw_shape(self.layers, "Model", shape, model, self._board)
         if first:
+            self._camera = {name: getattr(self._viewer.scene.camera, name) for name in ("center", "zoom")}
             look_at(self._viewer, picture)
 
 

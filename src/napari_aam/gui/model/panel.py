@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import RadioButtons
 from napari.components import ViewerModel
-from napari.layers import Points
+from napari.layers import Layer, Points
 
 from napari_aam.core.labels import Labels
 from napari_aam.formats.options import Ambiguous
@@ -37,7 +37,7 @@ class ModelPanel(Panel):
         self.image = LayerChoice(self.viewer, is_input, label="Images", tooltip="An image or a stack.")
         self.points = LayerChoice(
             self.viewer,
-            lambda layer: isinstance(layer, Points) and RESULT not in layer.metadata,
+            _is_drawn_by_hand,
             label="Landmarks",
             tooltip="The same points, in the same order, on each labelled image.",
         )
@@ -68,7 +68,7 @@ class ModelPanel(Panel):
         self.source.changed.connect(self._show_source)
         self.image.changed.connect(self._offer_layers)
         self.points.changed.connect(self._offer_layers)
-        self.workspace.labels_changed.connect(self._show_source)
+        self.workspace.labels_changed.connect(self._offer_labels)
         self.workspace.model_changed.connect(self._show_model)
         self._offer_layers()
         self._show_model()
@@ -156,6 +156,11 @@ class ModelPanel(Panel):
         """The instance leaves the canvas to the other panels while they are in front."""
         self.modes.set_open(in_view and self.modes_section.isExpanded())
 
+    def _offer_labels(self) -> None:
+        if self.workspace.labels and self.points.value is None:
+            self.source.value = FILES
+        self._show_source()
+
     def _offer_layers(self, *_: Any) -> None:
         if not self.workspace.labels and self.image.value is not None and self.points.value is not None:
             self.source.value = LAYERS
@@ -179,3 +184,8 @@ class ModelPanel(Panel):
         self.modes_section.setEnabled(model is not None)
         origin = self.workspace.model_origin
         self.summary.setText(f"{model.summary()}\nSource: {origin}" if model else "No model yet.")
+
+
+def _is_drawn_by_hand(layer: Layer) -> bool:
+    """Not a result, nor the Label panel's locked layer, which may hold a proposal."""
+    return isinstance(layer, Points) and RESULT not in layer.metadata and not layer.locked

@@ -101,9 +101,7 @@ class ShapeSpace(QWidget):
         self._draw(chosen=index)
         self.caption.setText(Path(str(place)).name)
         if isinstance(place, Plane):
-            position = place.layer.data_to_world((*place.index, 0, 0))
-            for axis, value in enumerate(position[:-2], -place.layer.ndim):
-                self._viewer.dims.set_point(axis, value)
+            place.go_to(self._viewer)
             look_at(self._viewer, place.layer)
         else:
             self._status.run("Opening", lambda: read_image(place), show)

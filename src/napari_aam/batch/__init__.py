@@ -1,0 +1,1 @@
+"""Many images at once, from files to labels."""

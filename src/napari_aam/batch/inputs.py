@@ -1,0 +1,92 @@
+"""Which images to fit, and where to start on each."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.labels import Labels
+from napari_aam.formats.document import Document
+from napari_aam.formats.spreadsheet import Grid, Table
+from napari_aam.images.listing import list_images, natural_key
+from napari_aam.images.reading import ImageFile, frames_of
+
+_CORNERS = ("y0", "x0", "y1", "x1")
+_IMAGE_HEADINGS = ("image", "file", "filename", "path", "name")
+
+
+class Target(NamedTuple):
+    """One object to fit. With neither a `box` nor a `start` it is searched for."""
+
+    image: PathLike
+    box: Array | None = None
+    start: Array | None = None
+
+
+def find_images(paths: Iterable[Path]) -> list[PathLike]:
+    """Each image and frame in `paths`, once. They are files, folders, or patterns that no shell expanded."""
+    files: dict[str, Path] = {}
+    for path in paths:
+        matches = [path] if path.exists() else sorted(map(Path, glob(str(path))), key=natural_key)  # noqa: PTH207
+        if not matches:
+            raise FileNotFoundError(f"There is no file or folder {path}.")
+        for match in matches:
+            found = list_images(match) if match.is_dir() else [match]
+            if not found:
+                raise ValueError(f"There are no images in {match}.")
+            files |= {os.path.abspath(file): file for file in found}  # noqa: PTH100
+    return [frame for file in files.values() for frame in _frames(file)]
+
+
+def _frames(file: Path) -> list[PathLike]:
+    # A file that cannot be read is reported when its turn comes, with the others fitted.
+    with suppress(OSError, ValueError):
+        return frames_of(file)
+    return [file]
+
+
+def boxed_targets(images: Sequence[PathLike], table_path: Path) -> list[Target]:
+    """A target for each row of a table with the columns image, x0, y0, x1 and y1, and for each other image.
+
+    A row names an image by the end of its path: `a.jpg`, or `left/a.jpg` where that is needed.
+    """
+    grid = Grid(Document(table_path))
+    header = grid.find(set(_CORNERS).issubset)
+    table = None if header is None else Table(grid, header + 1, grid.head[header])
+    if table is None or (column := table.find(_IMAGE_HEADINGS)) is None:
+        raise ValueError(f"{table_path} needs the columns image, x0, y0, x1 and y1.")
+    corners = table.points([table.keys.index(corner) for corner in _CORNERS])
+    boxes = defaultdict(list)
+    for text, box in zip(table.text(column), corners, strict=True):
+        if np.isfinite(box).all():
+            boxes[Path(text.replace("\\", "/")).parts].append(box)
+    targets: list[Target] = []
+    owners: dict[tuple[str, ...], Path] = {}
+    for image in images:
+        parts = Path(image).absolute().parts
+        name = next((parts[first:] for first in range(len(parts)) if parts[first:] in boxes), None)
+        if name and (other := owners.setdefault(name, Path(image))) != Path(image):
+            raise ValueError(
+                f"{table_path}: {Path(*name)} may be {other} or {image}. Add the folder to the name."
+            )
+        targets += [Target(image, box=box) for box in boxes[name]] if name else [Target(image)]
+    return targets
+
+
+def started_targets(images: Sequence[PathLike], starts: Labels) -> list[Target]:
+    """A target for each of the objects in `starts`, and for each other image."""
+    shapes = defaultdict(list)
+    for image, shape in zip(starts.images, starts.shapes, strict=True):
+        shapes[_identity(image)].append(shape)
+    return [Target(image, start=shape) for image in images for shape in shapes.get(_identity(image), [None])]
+
+
+def _identity(image: PathLike) -> tuple[Path, int]:
+    return Path(image).resolve(), ImageFile(image).frame or 0
