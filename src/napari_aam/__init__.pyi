@@ -16,3 +16,5 @@ from .aam.training import train as train
 from .robust.methods import FastRobustPCA as FastRobustPCA
 from .robust.methods import PlainPCA as PlainPCA
 from .robust.methods import RobustPCA as RobustPCA
+from .labelling.session import Session as Session
+from .project.store import Project as Project

@@ -222,11 +222,11 @@ class Project:
                     self._write_slots(Slots.from_json(step.slots))
             paths = {id: path for path, id in self._ids.items()}
             keys = [Key(paths[image], frame, number) for image, frame, number in places if image in paths]
-            if len(keys) == 1 and keys[0].object == 0:
-                self._note(keys[0], self.record(keys[0]).summary)
-                self.revision += 1
-            else:
+            if len(keys) > 1 or any(key.object for key in keys):
                 self._load()
+            else:
+                self._summaries.update((key, self.record(key).summary) for key in keys)
+                self.revision += 1
             return Reverted(step.title, keys)
 
     def _load(self) -> None:

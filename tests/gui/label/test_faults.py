@@ -9,7 +9,7 @@ import pytest
 from labelling_kit import TRIANGLE
 from napari.utils.key_bindings import KeymapHandler
 from numpy.testing import assert_allclose, assert_array_equal
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_aam.core.progress import Cancelled, report
 from napari_aam.labelling import learning
@@ -70,8 +70,9 @@ def test_deleted_layers_come_back(person, names):
     assert person.viewer.layers["image"].data[0, 0] == 3
 
 
-def test_our_layers_cannot_be_moved_off_the_pixels(person):
-    person.points.affine = np.diag([2.0, 2, 1])
+@pytest.mark.parametrize(("name", "value"), [("affine", np.diag([2.0, 2, 1])), ("scale", (0.5, 0.5))])
+def test_our_layers_cannot_be_moved_off_the_pixels(person, name, value):
+    setattr(person.points, name, value)
     assert_array_equal(person.points.data_to_world((3, 4)), (3, 4))
     assert "stays put" in person.message
 
@@ -87,6 +88,15 @@ def test_a_held_enter_accepts_one_image(person):
         handler.on_key_press(SimpleNamespace(key=key, modifiers=(), native=native))
         person.wait()
     assert person.session.key == Key("3.png")
+
+
+def test_enter_in_a_field_of_another_panel_accepts_nothing(person, qtbot):
+    qtbot.addWidget(field := QLineEdit())
+    field.show()
+    field.activateWindow()
+    qtbot.waitUntil(field.hasFocus)
+    person.press("Enter")
+    assert person.session.key == Key("2.png")
 
 
 def test_closing_the_panel_during_training(person, make_person, folder, monkeypatch, qtbot):

@@ -30,6 +30,14 @@ def test_a_proposal_looks_different_from_a_pinned_point(person):
     assert_array_equal(person.points.data, TRIANGLE)
 
 
+def test_markers_follow_the_size_of_the_object(person):
+    person.session.adjust(scale=2)
+    size = person.points.size[0]
+    person.session.adjust(scale=3)
+    person.press("]")
+    assert_allclose(person.points.size, 3 * 1.25 * size)
+
+
 def test_panning_and_stray_clicks_change_nothing(person):
     person.drag((40, 50), (30, 55), (20, 60))
     person.click((40, 50))
@@ -160,6 +168,22 @@ def test_pts_files_beside_the_images_are_taken_in_once(make_person, folder):
     person.press("Control-Z")
     person.open(folder)
     assert not len(person.session.slots)
+
+
+def test_a_dropped_annotation_file_is_offered_and_opens_its_folder(make_person, folder, monkeypatch):
+    labels = Labels([folder / "2.png"], TRIANGLE[None], Scheme(("a", "b", "c")))
+    monkeypatch.setattr(
+        panel_module, "ask_import", lambda _, path, __: labels if path.name == "x.tps" else None
+    )
+    viewer = ViewerModel()
+    viewer.add_points(np.zeros((1, 3)), metadata={"landmark_file": folder / "x.tps"})
+    person = make_person(viewer)
+    person.panel.offer_button.native.click()
+    person.wait()
+    person.wait()
+    assert person.message == "Imported 1 of 1."
+    person.drag(TRIANGLE[0], (5, 5))
+    assert_array_equal(person.points.data[0], (5, 5))
 
 
 def test_a_layer_with_no_file_is_saved_first(make_person, tmp_path, monkeypatch):

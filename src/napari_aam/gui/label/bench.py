@@ -1,5 +1,6 @@
 """The part of the Label panel that exists while a project is open."""
 
+import textwrap
 import time
 from collections.abc import Callable
 from typing import Any
@@ -94,6 +95,8 @@ class Bench(QWidget):
             self.status.complain(error)
             # A drag that could not be saved must not stay on screen as if it had been.
             self.layers.draw()
+            if not self.isVisible():
+                self.viewer.canvas.overlays.text.text = textwrap.fill(str(error), 70)
 
     def tick(self) -> None:
         """Catch up with other windows and with workers, and keep the other panels' labels fresh."""

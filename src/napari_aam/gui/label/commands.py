@@ -8,7 +8,16 @@ from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from napari.layers import Layer
-from qtpy.QtWidgets import QDialog, QHBoxLayout, QLabel, QMenu, QWidget
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QDialog,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QMenu,
+    QWidget,
+)
 
 if TYPE_CHECKING:
     from napari_aam.gui.label.bench import Bench
@@ -73,6 +82,8 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
             Command("Unpin", session.unpin, ("U",)),
             Command("Respace the curve evenly", session.respace, ("Shift-R",)),
             Command("Show the whole image, or the object", bench.toggle_view, ("H",)),
+            Command("Larger markers", partial(bench.layers.scale_markers, 1.25), ("]",)),
+            Command("Smaller markers", partial(bench.layers.scale_markers, 0.8), ("[",)),
             Command("Reset the contrast", bench.layers.picture.reset_contrast),
         ],
         "Shape": [
@@ -116,20 +127,22 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
 
 
 def bind_keys(layer: Layer, menus: dict[str, list[Command]], perform: Callable[..., None]) -> None:
-    def once(action: Callable) -> Callable:
-        # napari does not repeat a generator while its key is down. A held Enter must not accept blindly.
-        def press(_: Layer) -> Iterator[None]:
-            perform(action)
+    def handler(command: Command) -> Callable:
+        def press(_: Layer) -> None:
+            # napari passes on the keys that a field ignores. Enter there must not accept an image.
+            if not isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+                perform(command.action)
+
+        # napari does not repeat a generator while its key is down.
+        def press_once(layer: Layer) -> Iterator[None]:
+            press(layer)
             yield
 
-        return press
+        return press if command.repeats else press_once
 
     for command in (command for menu in menus.values() for command in menu):
-        press = (
-            (lambda _, action=command.action: perform(action)) if command.repeats else once(command.action)
-        )
         for key in command.keys:
-            layer.bind_key(key, press, overwrite=True)
+            layer.bind_key(key, handler(command), overwrite=True)
 
 
 def menu_of(parent: QWidget, entries: list[Command], perform: Callable[..., None]) -> QMenu:

@@ -17,7 +17,8 @@ from napari_aam.gui.results import marker_size
 from napari_aam.labelling.session import Session
 
 _MOST_NAMED = 30  # With more landmarks than this, names would hide the image.
-_MARKER_LIMITS = (4, 12)  # On screen, so that zooming in uncovers the pixels under a point.
+_MARKER_LIMITS = np.array([4, 12])  # On screen, so that zooming in uncovers the pixels under a point.
+_IN_PLACE = {"scale": (1, 1), "translate": (0, 0), "rotate": 0, "shear": (0,), "affine": np.eye(3)}
 _LINE_COLOURS = {"edges": "#00dcffaa", "guide": "#ff3df2"}
 
 
@@ -32,6 +33,7 @@ class SessionLayers:
         self.viewer, self.session = viewer, session
         self.picture = PictureLayer(viewer, session)
         self.on_object: bool = session.project.setting("zoom to object", False)
+        self._marker_scale: float = session.project.setting("marker scale", 1)
         self.rows = np.empty(0, int)  # The landmark in each row of the points layer.
         self.others: dict[Any, Array] = {}  # The shapes of the image's other objects.
         self._layers: dict[str, Any] = {}
@@ -122,6 +124,12 @@ class SessionLayers:
         camera.center = tuple(centre)
         camera.zoom = float(np.min(np.array(self.viewer.canvas.size) / span))
 
+    def scale_markers(self, factor: float) -> None:
+        self._marker_scale = float(np.clip(self._marker_scale * factor, 0.3, 3))
+        self.points.canvas_size_limits = tuple(_MARKER_LIMITS * self._marker_scale)
+        self.draw()
+        self.session.project.set_setting("marker scale", self._marker_scale)
+
     def activate(self) -> None:
         """Give the keys and the mouse to the points."""
         if self._present("landmarks") is not None:
@@ -150,7 +158,7 @@ class SessionLayers:
             size = max(size, max(session.pixels.shape) / 80)
         pinned = [session.record.points[session.slots.ids[row]].pinned for row in rows]
         # Each assignment to a property would redraw the layer, so its arrays are filled and drawn once.
-        layer.data[:], layer.size[:] = shape[rows], size
+        layer.data[:], layer.size[:] = shape[rows], size * self._marker_scale
         layer.symbol[:] = np.where(pinned, "disc", "diamond")
         layer.face_color[:, :3] = point_colours(session.record, session.slots.ids)[rows]
         layer.border_color[:] = np.where(chosen[:, None], (1, 1, 1, 1), (0, 0, 0, 0.9))
@@ -165,7 +173,7 @@ class SessionLayers:
             features={"landmark": np.empty(0, object), "shown": np.empty(0, object)},
             text={"string": "  {shown}", "size": 9, "anchor": "upper_left"},
             size=10.0,
-            canvas_size_limits=_MARKER_LIMITS,
+            canvas_size_limits=tuple(_MARKER_LIMITS * self._marker_scale),
         )
         layer.events.data.connect(self._on_edited)
         layer.events.set_data.connect(self._on_redrawn)
@@ -192,8 +200,8 @@ class SessionLayers:
         self._adopt(layer)
 
     def _adopt(self, layer: Any) -> None:
-        layer.events.affine.connect(self._on_transformed)
-        layer.events.mode.connect(self._on_transformed)
+        for change in ("mode", *_IN_PLACE):
+            layer.events[change].connect(self._on_transformed)
         layers = self.viewer.layers
         ours = [layer for layer in self.all if layer in layers]
         if (order := [layers.index(layer) for layer in ours]) != sorted(order):
@@ -247,8 +255,12 @@ class SessionLayers:
 
     def _on_transformed(self, event: Any) -> None:
         layer = event.source
-        if layer.mode == "transform" or not np.array_equal(layer.affine.affine_matrix, np.eye(3)):
-            layer.mode, layer.affine = "pan_zoom", np.eye(3)
+        corners = np.array([(0.0, 0.0), (0.0, 1.0), (1.0, 0.0)])
+        in_place = np.allclose([layer.data_to_world(corner) for corner in corners], corners)
+        if not self._drawing and (layer.mode == "transform" or not in_place):
+            with self._own_change():
+                for name, value in {"mode": "pan_zoom", **_IN_PLACE}.items():
+                    setattr(layer, name, value)
             self.said.emit("Labels are in pixels, so this layer stays put. Ctrl-drag moves the whole shape.")
 
     def _restore_soon(self, message: str = "") -> None:

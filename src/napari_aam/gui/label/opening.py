@@ -35,7 +35,8 @@ def open_project(folder: Path, take_in: bool = True) -> Opened:
     if take_in and not len(project.slots) and project.step_titles() == (None, None):
         if list_files(folder, {".pts"}):
             try:
-                labels = read_landmarks(folder, "pts").with_images()
+                labels = read_landmarks(folder, "pts")
+                notes += labels.notes
                 notes += [
                     *import_labels(project, labels),
                     "They came from the .pts files; Undo takes them out.",

@@ -72,6 +72,7 @@ class LabelPanel(Panel):
         self._sessions = sessions
         self.destroyed.connect(lambda: sessions.pop().close() if sessions else None)
         self._show_state()
+        self._notice()
         warm_up()
 
     def open_path(self, path: Path) -> None:
@@ -98,7 +99,8 @@ class LabelPanel(Panel):
                 raise
             self._sessions.append(session)
             self.bench, self._offer = Bench(self.viewer, session, self.status), opened.offer
-            session.changed.connect(self._withdraw_offer)
+            if opened.offer:
+                session.changed.connect(self._withdraw_offer)
             self.add(self.bench, stretch=1)
             self._show_state()
             self.status.say(" ".join(opened.notes))
@@ -133,6 +135,9 @@ class LabelPanel(Panel):
         folder = self.bench.session.project.folder if self.bench else None
         if (labels := ask_import(self, path, folder)) is None:
             return
+        if path is not None and path == self._offer:
+            self._offer = None
+            self._show_state()
         if self.bench and any(Path(image).resolve().is_relative_to(folder or "") for image in labels.images):
             self.bench.work.take_in(labels)
         else:
@@ -177,16 +182,18 @@ class LabelPanel(Panel):
         if self.bench:
             self.bench.work.export()
 
-    def _notice(self, event: Any) -> None:
+    def _notice(self, event: Any = None) -> None:
         """An annotation file that was dropped on napari arrives as plain layers."""
-        if file := event.value.metadata.get("landmark_file"):
-            self._offer = Path(file)
-            self._show_state()
+        for layer in self.viewer.layers if event is None else [event.value]:
+            if file := layer.metadata.get("landmark_file"):
+                self._offer = Path(file)
+                self._show_state()
 
     def _withdraw_offer(self) -> None:
-        if self._offer and self.bench and len(self.bench.session.slots):
+        if self.bench and len(self.bench.session.slots):
             self._offer = None
             self._show_state()
+            self.bench.session.changed.disconnect(self._withdraw_offer)
 
     def _show_state(self) -> None:
         self._welcome.setVisible(self.bench is None)
