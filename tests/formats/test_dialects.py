@@ -94,6 +94,9 @@ def test_every_dialect_gives_the_same_points(tmp_path, image, name, text, encodi
         ("t.csv", "id,x1,y1,z1,x2,y2,z2\na,10,20,30,40,50,60\n", "3-D"),
         ("t.csv", "id,x1,y1,x2,y2,x3,y3\na,-0.4,0.1,0.3,0.3,0.1,-0.4\n", "aligned"),
         ("t.csv", "image,point,x,y\na,1,5,6\na,1,7,8\n", "line 3: a has a second point"),
+        ("t.csv", "a,10,oops,30,40\nb,10,20,30,40\nc,10,20,30,40\n", "line 1: 'oops'"),
+        ("t.txt", "oops\t20\n30\t40\n", "line 1: 'oops'"),
+        ("t.json", '{"shapes": [{"label": "a", "points": [[1, null]]}]}', "not two finite numbers"),
         ("t.csv", "name,age\nAda,36\n", "no landmarks were recognised"),
         ("t.csv", "PK\x03\x04\0\0", "not text"),
         ("t.tps", "\n", "empty"),
@@ -113,6 +116,25 @@ def test_a_fault_is_named_with_its_file_and_line(tmp_path, name, text, message):
     with pytest.raises(ValueError, match=message) as refusal:
         read_text(tmp_path, name, text)
     assert name in str(refusal.value)
+
+
+def test_units_remarks_and_totals_are_not_points(tmp_path):
+    labels = read_text(
+        tmp_path, "ä.csv", "# by hand\n ,X,Y\n,px,px\n1,10.5,20.25\n# hard\n2,30,40\nTotal,40.5,60.25\n"
+    )
+    assert_shapes(labels, TWO)
+    assert "Total" in labels.notes[0]
+
+
+def test_a_header_of_row_and_column_is_obeyed(tmp_path):
+    assert_shapes(read_text(tmp_path, "ä.csv", "row,col\n20.25,10.5\n40,30\n"), TWO)
+
+
+def test_a_name_typed_in_two_cases_is_one_landmark(tmp_path):
+    text = "image,point,col,row\na,Tip,1,2\na,base,3,4\nb,base,5,6\nb,tip,7,8\nc,tip,9,9\n"
+    labels = read_text(tmp_path, "t.csv", text)
+    assert labels.names == ("tip", "base")
+    assert labels.shapes[:, 0].tolist() == [[2, 1], [8, 7], [9, 9]]
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):

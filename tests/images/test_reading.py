@@ -98,6 +98,13 @@ def test_dicom_is_bright_where_bone_is_and_states_its_spacing(tmp_path):
     assert (image_info(tmp_path / "a.dcm").scale, image_info(tmp_path / "cine.dcm").scale) == (0.1, None)
 
 
+def test_dicom_with_no_suffix_is_listed_and_read(tmp_path):
+    save_dicom(tmp_path / "IM0001", GREY.astype(np.uint16))
+    (tmp_path / "README").write_text("no picture")
+    [image] = list_images(tmp_path)
+    np.testing.assert_array_equal(read_image(image), GREY)
+
+
 def test_the_exif_tag_is_reported_and_not_applied(tmp_path):
     exif = Image.Exif()
     exif[274] = 6

@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 from xml.parsers import expat
 
 import numpy as np
@@ -28,6 +30,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.parsed: dict[Any, Any] = {}
+        self.notes: list[str] = []
         if path.stat().st_size > MOST_BYTES:
             raise self.error(f"it is past the limit of {MOST_BYTES >> 30} GB. Split it")
         encodings = ["ascii", "utf_8", "utf_16", "cp1252"]
@@ -85,11 +88,11 @@ class Document:
 
     @cached_property
     def json(self) -> dict[str, Any]:
-        """The top-level object, or an empty one if the file does not begin as such."""
-        if not re.match(r'\s*\{\s*["}/\']', self.text):
+        """The top-level object, or an empty one if the file is something else."""
+        if not (self.path.suffix.lower().endswith("json") or re.match(r'\s*\{\s*"', self.text)):
             return {}
         try:
-            return json.loads(self.text)
+            return data if isinstance(data := json.loads(self.text), dict) else {}
         except json.JSONDecodeError as error:
             raise self.error(f"this is not valid JSON ({error.msg})", error.lineno) from None
         except RecursionError:
@@ -141,7 +144,11 @@ def is_value(cell: str) -> bool:
 
 def _as_typed(cells: Sequence[str], fault: Callable[[int, str], FormatError]) -> Array:
     """Numbers with decimal commas, marks between thousands, or words for missing."""
-    cells = [cell.strip().lstrip("'").replace("\u2212", "-") for cell in cells]
+    text = "\0".join(cells)
+    if "." not in text and re.search(r",\d\d?(?!\d)|,\d{4}", text):
+        with suppress(ValueError):
+            return np.array([cell or "nan" for cell in text.replace(",", ".").split("\0")], float)
+    cells = [cell.strip().lstrip("'") for cell in normalize("NFKC", text).replace("\u2212", "-").split("\0")]
     cells = ["nan" if cell.lower() in MISSING else cell for cell in cells]
     commas = [index for index, cell in enumerate(cells) if "," in cell]
     decimal_comma = any(
@@ -164,7 +171,7 @@ def _as_typed(cells: Sequence[str], fault: Callable[[int, str], FormatError]) ->
         else:
             plain = re.sub(r",(?=\d{3}(\.|$))", "", cell) if commas else cell
         try:
-            values[index] = float(re.sub(r"(?<=\d)[ '\xa0\u202f](?=\d{3}(\.|$))", "", plain))
+            values[index] = float(re.sub(r"(?<=\d)[ '](?=\d{3}(\.|$))", "", plain))
         except ValueError:
             raise fault(index, "is not a number") from None
     return values

@@ -4,6 +4,7 @@ import json
 import math
 from typing import Any
 
+from napari_aam.formats.document import MISSING
 from napari_aam.formats.sheet import SIZE
 
 # Our exports set this to "stored" for a photograph with an EXIF tag, so that reading need not ask.
@@ -25,7 +26,7 @@ def typed(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
             continue
         if name in _TYPES or "" in distinct:
             meaning = {value: _TYPES.get(name, _same)(value) for value in distinct - {"", None}}
-            if None in meaning.values():
+            if any(meant is None and str(value).lower() not in MISSING for value, meant in meaning.items()):
                 # Another tool's column, which only shares a name with ours.
                 result[f"{name} (imported)"] = values
             values = list(map(meaning.get, values))

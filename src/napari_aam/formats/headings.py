@@ -32,7 +32,8 @@ _SENTINELS = (-1, -999, -9999, 9999)
 
 def image_column(table: Table, but: Collection[int | None]) -> int | None:
     """The column that holds image files, or else is headed as naming them, or else comes first."""
-    free = [at for at in range(len(table.keys)) if at not in but]
+    others_of_ours = {*KNOWN, ORIGIN, "object"} - {"id"}
+    free = [at for at, key in enumerate(table.keys) if at not in but and key not in others_of_ours]
     files = [at for at in free if any(row[at].strip().lower().endswith(SUFFIXES) for row in table.rows[:20])]
     others = set(range(len(table.keys))) - set(files or free)
     if (found := table.find((*IMAGE, *IDENTIFIER), but=others)) is not None:

@@ -35,19 +35,16 @@ def _layout(grid: Grid) -> tuple[int, list[str]] | None:
         foreign = {*IMAGE, *IDENTIFIER, *LANDMARK, "z", "x1"} & {*keys} - {"label"}
         known = {*keys} <= _MEASURES or (not keys[0] and "X" in grid.head[at])
         return (at + 1, grid.head[at]) if known and not foreign else None
-    pairs = [
-        sum(map(bool, row)) == 2 and all(map(is_value, row)) and any(map(is_number, row)) for row in grid.head
-    ]
-    titles = grid.head[: pairs.index(True)] if any(pairs) else []
-    if (
-        not any(pairs)
-        or any(sum(map(is_number, row)) > 2 for row in grid.head)
-        or any(map(all, (t for t in titles if len(t) > 2)))
-    ):
+    pair = next((at for at, row in enumerate(grid.head) if sum(map(is_number, row)) == 2), None)
+    if pair is None or any(sum(map(bool, row)) > 2 for row in grid.head[pair:]):
         return None
-    first = grid.head[len(titles)]
+    start = grid.first_of_run(pair)
+    while start and sum(map(bool, row := grid.head[start - 1])) == 2 and all(map(is_value, row)):
+        start -= 1
+    if start and {*map(key, grid.head[start - 1])} & {"x", "y", "row", "x1", "xcoord", "xpx"}:
+        return None
     axes = iter("XY")
-    return len(titles), [next(axes) if cell else "" for cell in first]
+    return start, [next(axes) if cell else "" for cell in grid.head[pair]]
 
 
 def recognises(document: Document) -> bool:

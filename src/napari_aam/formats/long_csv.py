@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -115,7 +116,9 @@ def gather(
         return
     if "" in images:
         raise table.error("this point does not name its image", images.index(""))
-    records = codes(images)[1]
+    spellings, records = codes(images)
+    if not "".join(spellings).isascii():
+        records = codes(normalize("NFKC", name) for name in spellings)[1][records]
     for values in apart:
         distinct, more = codes(values)
         records = codes((records * len(distinct) + more).tolist())[1] if len(distinct) > 1 else records

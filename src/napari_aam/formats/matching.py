@@ -144,7 +144,7 @@ def _match(
 
 def _fold(text: str) -> str:
     """Without case, and with accents in one form, since macOS stores them in another."""
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _parts(name: str) -> list[str]:

@@ -88,7 +88,7 @@ class Placement:
             if lacking.all():
                 raise NoScale(f"{self._path} is in physical units. Give the length of a pixel as --scale.")
         if lacking.any():
-            concerns.append(f"Left out {self._some(lacking)}, for want of the image's size or scale.")
+            concerns.append(f"Left out {self._some(lacking)}, as the image's size or scale is needed.")
         if self._found or SIZE in self._columns:
             off = 4 * canvas.outside(shapes).sum(axis=1) > (~np.isnan(shapes[..., 0])).sum(axis=1)
             if off.any():

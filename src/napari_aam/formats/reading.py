@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report, track
@@ -89,7 +91,7 @@ def _read_file(path: Path, format: Format | None, options: Options) -> tuple[For
     format = format or recognise(document)
     assert format.read
     try:
-        return format, [sheet for sheet in format.read(document, options) if sheet.images]
+        sheets = [sheet for sheet in format.read(document, options) if sheet.images]
     except FormatError:
         raise
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
@@ -98,6 +100,16 @@ def _read_file(path: Path, format: Format | None, options: Options) -> tuple[For
         raise document.error(f"this cannot be read as {format.title}: {cause}") from error
     finally:
         document.parsed.clear()
+    for sheet in sheets:
+        sheet.notes += [f"{path.name}: {note}" for note in document.notes]
+        if not np.isfinite(sheet.points).all():
+            x, y = sheet.points[..., 0], sheet.points[..., 1]
+            if (bad := np.argwhere(~np.isfinite(x + y) & ~(np.isnan(x) & np.isnan(y)))).size:
+                row, slot = bad[0]
+                raise document.error(
+                    f"landmark {sheet.scheme.names[slot]} of {sheet.images[row]} is not two finite numbers"
+                )
+    return format, sheets
 
 
 def _read_folder(folder: Path, format: Format | None, options: Options) -> tuple[Format, list[Sheet]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count, islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -116,7 +117,26 @@ def combine(sheets: Sequence[Sheet], kind: str | None) -> tuple[Sheet, list[str]
         for name in ranked
         if name != kind
     ]
-    return _join(kinds[kind]), ranked, left_out
+    return _one_spelling(_join(kinds[kind])), ranked, left_out
+
+
+def _one_spelling(sheet: Sheet) -> Sheet:
+    """Typed names such as Tip and tip are one landmark, unless some object has both."""
+    names, spellings = sheet.scheme.names, defaultdict(list)
+    for slot, name in enumerate(names):
+        spellings[normalize("NFKC", name).casefold().rstrip(". ")].append(slot)
+    if len(spellings) == len(names) or sheet.scheme != Scheme(names):
+        return sheet
+    kept = dict(enumerate(names))
+    for slots in spellings.values():
+        present = ~np.isnan(sheet.points[:, slots, 0])
+        if len(slots) > 1 and present.sum(axis=1).max() == 1 and present.any(axis=0).all():
+            sheet.points[:, slots[0]] = np.fmax.reduce(sheet.points[:, slots], axis=1)
+            sheet.notes.append(f"{' and '.join(names[slot] for slot in slots)} are read as one landmark.")
+            kept[slots[0]] = names[slots[present.sum(axis=0).argmax()]]
+            for slot in slots[1:]:
+                del kept[slot]
+    return replace(sheet, points=sheet.points[:, list(kept)], scheme=Scheme(tuple(kept.values())))
 
 
 def _join(sheets: list[Sheet]) -> Sheet:

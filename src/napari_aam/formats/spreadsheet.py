@@ -4,16 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.formats.document import Document, FormatError, is_number
+from napari_aam.formats.document import Document, FormatError, is_number, is_value
+from napari_aam.formats.matching import SUFFIXES
+from napari_aam.formats.sheet import listing
 
 _HEAD_ROWS = 40
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "sd")
 # A spreadsheet would run a cell that starts so. An apostrophe before it keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -37,6 +40,14 @@ class Grid:
         """The first row of which, as keys, `is_header` holds. Rows above it are titles."""
         return next((at for at, row in enumerate(self.head) if is_header([*map(key, row)])), None)
 
+    def first_of_run(self, at: int) -> int:
+        """Row `at` is data with no header. So are like rows above it, although a cell in them is bad."""
+        while at and len(above := self.head[at - 1]) == len(self.head[at]):
+            if not any(map(is_number, above)) or 2 * sum(map(bool, above)) < len(above):
+                break
+            at -= 1
+        return at
+
     def reader(self) -> Any:
         lines = map(re.Match.group, re.finditer(r".*\n|.+", self.document.text))
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
@@ -46,7 +57,9 @@ class Grid:
         try:
             yield from ((reader.line_num, row) for row in reader if _is_filled(row))
         except csv.Error as error:
-            raise self.document.error(f"{error}; is a quotation mark not closed?", reader.line_num) from None
+            raise self.document.error(
+                f"{error}; a quotation mark may not be closed", reader.line_num
+            ) from None
 
 
 class Table:
@@ -57,12 +70,13 @@ class Table:
         self._repeated = list(header) if start and list(header) == grid.head[start - 1] else None
         reader = grid.reader()
         try:
-            rows = [row for row in reader if (row and row[-1] > " ") or _is_filled(row)]
+            rows = [row for row in reader if (len(row) > 1 and row[-1] > " ") or _is_filled(row)]
         except csv.Error:
             rows = [row for _, row in grid.numbered()]
         self.rows = rows[start:]
         if self._repeated in self.rows:  # Files were joined end to end.
             self.rows = [row for row in self.rows if row != self._repeated]
+        self._trim()
         self.header = list(header)
         if set(map(len, self.rows)) - {len(header)}:
             self._square()
@@ -103,6 +117,20 @@ class Table:
     def error(self, message: str, row: int) -> FormatError:
         return self.document.error(message, self.line(row))
 
+    def _trim(self) -> None:
+        before = list(takewhile(_is_aside, self.rows))
+        after = list(takewhile(_is_aside, islice(reversed(self.rows), len(self.rows) - len(before))))
+        if asides := [" ".join(" ".join(row).split())[:30] for row in before + after]:
+            if any("\n" in cell for row in after for cell in row):
+                return  # An open quotation mark has swallowed rows, which `_square` reports.
+            self.rows, self._start = (
+                self.rows[len(before) : len(self.rows) - len(after)],
+                self._start + len(before),
+            )
+            self.document.notes.append(
+                f"Passed over rows that hold no object: {listing([*map(repr, asides)])}."
+            )
+
     def _square(self) -> None:
         if self._start and self._repeated and self.header[-1] and _shifted(self.rows, len(self.header)):
             self.header.insert(0, "")  # R gives its row names no heading.
@@ -142,7 +170,19 @@ def write_rows(rows: Iterable[Iterable[Any]], delimiter: str = ",", marked: bool
 
 
 def _is_filled(row: list[str]) -> bool:
-    return bool("".join(row).strip()) and not (len(row) == 1 and row[0].startswith("#"))
+    text = "".join(row).strip()
+    return bool(text) and not (text == row[0].strip() and text.startswith("#" if len(row) == 1 else "# "))
+
+
+def _is_aside(row: list[str]) -> bool:
+    """Whether a row at either end of a table is units, a remark or a total."""
+    cells = [cell.strip().lower() for cell in row if cell.strip()]
+    if key(cells[0]) in _SUMMARIES:
+        return True
+    return not (
+        (len(cells) <= 2 and all(map(is_value, cells)))
+        or any(is_number(cell) or cell.endswith(SUFFIXES) for cell in cells)
+    )
 
 
 def _shifted(rows: list[list[str]], width: int) -> bool:

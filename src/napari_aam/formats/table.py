@@ -126,7 +126,10 @@ def recognise(document: Document) -> Format:
     """The format that a file's content shows."""
     if not document.text or document.text.isspace():
         raise document.error("it is empty")
-    markup = bool(document.json) or document.text[:1000].lstrip().startswith(("<?", "[{", "[\n"))
+    markup = document.path.suffix.lower() in (".json", ".xml") or document.text[:1000].lstrip().startswith(
+        "<?"
+    )
+    markup = markup or bool(document.json)
     for format in FORMATS.values():
         if format.recognises and not (markup and ".csv" in format.suffixes) and format.recognises(document):
             return format

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -79,15 +80,15 @@ def _parse(document: Document) -> tuple[list[_Record], Array]:
                 record.facts[key.lower()] = value
             if len(block) > 3 and key != "VARIABLES" and re.search(r"\n\s*-?\d[\d.,]*[ \t]+-?\d", block):
                 raise document.error("these points belong to no LM= or POINTS= line", line(at) + 1)
-    scales = document.numbers(
-        [str(record.facts.get("scale", "")) for record in records] + ["0,0"] * ("," in document.text)
-    )
-    for record, scale in zip(records, scales.tolist(), strict=False):
+    scales = document.numbers([str(record.facts.get("scale", "")).replace(",", ".") for record in records])
+    for record, scale in zip(records, scales.tolist(), strict=True):
         record.facts["scale"] = scale if scale > 0 else None
     return records, document.pairs(cells)
 
 
-def _coordinates(document: Document, block: str, count: int, line: Any, at: int) -> list[str]:
+def _coordinates(
+    document: Document, block: str, count: int, line: Callable[[int], int], at: int
+) -> list[str]:
     """The values of a block that is not simply `count` pairs between blanks."""
     rows = [
         (offset, fields(text)) for offset, text in enumerate(block.split("\n")) if text.strip()[:1] != "#"

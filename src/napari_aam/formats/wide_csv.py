@@ -67,6 +67,7 @@ def _layout(grid: Grid) -> tuple[int, list[str]] | None:
         if 2 * numbers < len(row) and _pairs(row):
             return at + 1, row
         if numbers >= 4:
+            at = grid.first_of_run(at)
             above = grid.head[at - 1] if at else []
             headed = len(row) - 1 <= len(above) <= 2 * sum(map(bool, above))
             return at, above if headed else [""] * max(map(len, grid.head[at:]))
@@ -115,7 +116,9 @@ def _by_position(table: Table) -> Pairs:
     run = max(runs, key=len)
     run = run[1:] if len(run) % 2 and run[0] == 0 else run
     if len(run) % 2 or not run:
-        raise table.error(f"{len(run)} columns of numbers do not make pairs of x and y. Are they 3-D?", 0)
+        raise table.error(
+            f"{len(run)} columns of numbers do not make pairs of x and y, so they may be 3-D", 0
+        )
     names = numbered(len(run) // 2).names
     return {name: {"x": x, "y": y} for name, x, y in zip(names, run[::2], run[1::2], strict=True)}
 

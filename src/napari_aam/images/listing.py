@@ -20,7 +20,8 @@ natural_key = natsort_keygen(alg=ns.IGNORECASE)
 
 def list_images(folder: PathLike, nested: bool = True, videos: bool = False) -> list[Path]:
     """The images in `folder` and below it, in natural order: 2.png comes before 10.png."""
-    return list_files(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES if videos else IMAGE_SUFFIXES, nested)
+    files = list_files(folder, {"", *IMAGE_SUFFIXES, *(VIDEO_SUFFIXES if videos else ())}, nested)
+    return [file for file in files if file.suffix or _is_dicom(file)]
 
 
 def list_files(folder: PathLike, suffixes: Collection[str], nested: bool = True) -> list[Path]:
@@ -43,6 +44,13 @@ def walk(folder: Path, nested: bool = True) -> Iterator[tuple[Path, list[str]]]:
             if child.name.lower() not in JUNK_FOLDERS:
                 with suppress(PermissionError, FileNotFoundError):
                     yield from walk(child)
+
+
+def _is_dicom(file: Path) -> bool:
+    """Scanners write their images with no suffix."""
+    with suppress(OSError), file.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM" and file.name.upper() != "DICOMDIR"
+    return False
 
 
 def _order(path: Path) -> tuple:

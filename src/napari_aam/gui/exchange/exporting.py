@@ -6,7 +6,6 @@ from pathlib import Path
 from qtpy.QtWidgets import (
     QComboBox,
     QDialog,
-    QDialogButtonBox,
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
@@ -21,6 +20,7 @@ from napari_aam.formats.sheet import listing, plural
 from napari_aam.formats.table import FORMATS
 from napari_aam.formats.writing import Rendering, render
 from napari_aam.gui.choosers import ask_folder
+from napari_aam.gui.exchange.buttons import closing_buttons, side_button
 from napari_aam.gui.status import PlainLabel, Status
 
 # For each format on offer: who reads it, and a name for the file or folder.
@@ -75,14 +75,8 @@ class ExportDialog(QDialog):
     def _lay_out(self) -> None:
         self.setWindowTitle(f"Export {plural(len(self._labels), 'object')}")
         self.resize(600, 230)
-        browse = QPushButton("Browse…")
-        browse.setAutoDefault(False)
-        browse.clicked.connect(self._browse)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton(self.export_button, QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self._write)
-        buttons.rejected.connect(self.reject)
-        self.export_button.setDefault(True)
+        browse = side_button("Browse…", self._browse)
+        buttons = closing_buttons(self.export_button, self._write, self.reject)
         where, form, layout = QHBoxLayout(), QFormLayout(), QVBoxLayout(self)
         where.addWidget(self.path, 1)
         where.addWidget(browse)

@@ -1,6 +1,5 @@
 """The Import dialog: the landmarks on their images, before anything is stored."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -25,6 +23,7 @@ from napari_aam.formats.conventions import Reading
 from napari_aam.formats.options import CHOICES, Options
 from napari_aam.formats.reading import SUFFIXES
 from napari_aam.gui.choosers import ask_file, ask_folder
+from napari_aam.gui.exchange.buttons import closing_buttons, side_button
 from napari_aam.gui.exchange.draft import Draft, make_draft
 from napari_aam.gui.exchange.overlay import Overlay, load_picture
 from napari_aam.gui.jobs import Latest
@@ -68,16 +67,17 @@ class ImportDialog(QDialog):
             PlainLabel(),
             PlainLabel(),
         )
-        self._pictures = Latest(self._show_unreadable)
+        self._pictures = pictures = Latest(self._show_unreadable)
+        self.destroyed.connect(lambda: pictures.cancel())
         self.notes = QPlainTextEdit()
         self.notes.setReadOnly(True)
         self.choices = {option: QComboBox() for option in CHOICES}
         self.kind, self.base, self.scale, self.siblings = QComboBox(), QComboBox(), QLineEdit(), QCheckBox()
         self.base.addItems(["automatic", "0 (BoneFinder, VXL)", "1 (ibug, menpo)"])
         self.scale.setPlaceholderText("such as 0.1")
-        self.previous = _button("Previous", partial(self._step, -1))
-        self.next = _button("Next", partial(self._step, 1))
-        self.find_images = _button("Find images…", self._ask_images)
+        self.previous = side_button("Previous", partial(self._step, -1))
+        self.next = side_button("Next", partial(self._step, 1))
+        self.find_images = side_button("Find images…", self._ask_images)
         self.import_button = QPushButton("Import")
         self._lay_out()
         for option, box in self.choices.items():
@@ -115,11 +115,7 @@ class ImportDialog(QDialog):
             self._form.addRow(_WORDS[option][0], box)
         self._form.addRow("One pixel is", self.scale)
         self._form.addRow("Counted from", self.base)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton(self.import_button, QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.import_button.setDefault(True)
+        buttons = closing_buttons(self.import_button, self.accept, self.reject)
         browsing, left, right, both = QHBoxLayout(), QVBoxLayout(), QVBoxLayout(), QHBoxLayout(self)
         browsing.addWidget(self.caption, 1)
         browsing.addWidget(self.previous)
@@ -250,10 +246,3 @@ class ImportDialog(QDialog):
     def _stop(self) -> None:
         self._pictures.cancel()
         self.status.cancel()
-
-
-def _button(text: str, action: Callable[[], None]) -> QPushButton:
-    button = QPushButton(text)
-    button.setAutoDefault(False)
-    button.clicked.connect(lambda: action())
-    return button
