@@ -33,7 +33,10 @@ def reporting_errors() -> Iterator[None]:
     try:
         yield
     except (ValueError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        message = str(error)
+        if isinstance(error, OSError) and error.strerror:  # Without "[Errno 2]".
+            message = f"{error.filename}: {error.strerror}." if error.filename else error.strerror
+        typer.echo(f"Error: {message}", err=True)
         sys.exit(1)
 
 

@@ -16,7 +16,10 @@ _MODES = "A count (10), a share of the variance (95%), or one for each level, co
 @reads_landmarks
 def command(
     labels: Annotated[
-        Path, typer.Argument(help="An annotation file, a folder of them, or a folder labelled in napari.")
+        Path,
+        typer.Argument(
+            metavar="LABELS", help="An annotation file, a folder of them, or a folder labelled in napari."
+        ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write (.aam).")],
     preset: Annotated[str, typer.Option(metavar="|".join(PRESETS))] = "default",

@@ -7,7 +7,6 @@ from magicgui.widgets import Container, PushButton, SpinBox, Widget
 from magicgui.widgets.bases import ButtonWidget
 from napari.components import ViewerModel
 from qtpy.QtCore import QSize, QTimer, Signal
-from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
@@ -57,7 +56,8 @@ class Panel(QWidget):
     def fold(self, title: str, *widgets: QWidget | Widget) -> QCollapsible:
         """Add `widgets` under a heading that starts closed."""
         # superqt draws its arrows in a colour that napari's dark theme hides, so ours are text.
-        section = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+        section = QCollapsible(f"▸ {title}", expandedIcon=" ", collapsedIcon=" ")
+        section.toggleButton().setIconSize(QSize(0, 0))
         section.toggled.connect(lambda is_open: section.setText(f"{'▾' if is_open else '▸'} {title}"))
         section.toggled.connect(lambda is_open: self._reveal(section) if is_open else None)
         section.setDuration(0)
