@@ -31,12 +31,14 @@ def bare_csv(path, delimiter=","):
 
 BARE = {
     "csv": bare_csv,
+    "typed": lambda path: bare_csv(path, ";"),
     "long": bare_csv,
     "dlc": bare_csv,
     "napari": bare_csv,
     "tps": lambda path: bare_csv(path, " "),
     "coco": lambda path: json.loads(path.read_bytes()),
     "dlib": ElementTree.parse,
+    "cvat": ElementTree.parse,
 }
 
 
@@ -51,19 +53,35 @@ def seconds(*works, repeats=3):
     return times.min(axis=0)
 
 
+def write(name, shapes, path):
+    """Besides the formats, "typed" is a wide table with semicolons and decimal commas."""
+    images = [path.with_name(f"specimen_{number}.jpg") for number in range(len(shapes))]
+    if name == "cvat":
+        with path.open("w") as stream:
+            stream.write("<annotations>\n")
+            for image, shape in zip(images, shapes.tolist(), strict=True):
+                stream.write(f'<image name="{image.name}" width="640" height="480"><skeleton label="s">\n')
+                for slot, (y, x) in enumerate(shape):
+                    stream.write(f'<points label="{slot}" outside="{int(x != x)}" points="{x},{y}"/>\n')
+                stream.write("</skeleton></image>\n")
+            stream.write("</annotations>\n")
+        return
+    labels = aam.Labels(images, shapes, aam.Scheme.numbered(12), {SIZE: [(480, 640)] * len(shapes)})
+    aam.write_landmarks(labels, path, "csv" if name == "typed" else name)
+    if name == "typed":
+        path.write_text(path.read_text().replace(",", ";").replace(".", ",").replace(",jpg", ".jpg"))
+
+
 def measure(name, records, folder):
     shapes = np.random.default_rng(0).uniform(0, 480, (records, 12, 2)).round(2)
-    images = [folder / f"specimen_{number}.jpg" for number in range(records)]
+    shapes[::7, 3] = np.nan
     path = folder / f"{name}.data"
-    aam.write_landmarks(
-        aam.Labels(images, shapes, aam.Scheme.numbered(12), {SIZE: [(480, 640)] * records}), path, name
-    )
-    del images
+    write(name, shapes, path)
 
     def read():
         return aam.read_landmarks(path, image_size=(480, 640) if name == "tps" else None)
 
-    assert abs(read().shapes - shapes).max() <= 0.5
+    np.testing.assert_allclose(read().shapes, shapes, atol=0.5)
     ours, bare = seconds(read, lambda: BARE[name](path))
     tracemalloc.start()
     read()
@@ -73,7 +91,7 @@ def measure(name, records, folder):
 
 
 def speed(records="100000", *names):
-    print(f"{records} records of 12 landmarks; growth is from a tenth as many")
+    print(f"{records} records of 12 landmarks, some missing; growth is from a tenth as many")
     for name in names or BARE:
         with tempfile.TemporaryDirectory() as folder:
             small = measure(name, int(records) // 10, Path(folder))

@@ -107,6 +107,7 @@ def test_every_dialect_gives_the_same_points(tmp_path, image, name, text, encodi
         ("t.pts", "n_points: 3\n{\n1 2\n3 4\n}", "states 3 points but has 2"),
         ("t.json", '{"images": [],\n"annotations": [}', "line 2: this is not valid JSON"),
         ("t.json", '{"images": [{}], "annotations": []}', "'id' is missing"),
+        pytest.param("t.csv", "a," * 60_000, "limit of 50,000 columns", id="wide"),
         pytest.param("t.json", '{"a":' * 100_000, "nested too deeply", id="deep"),
         ("t.xml", "<dataset>\n<image file='a'><box>\n<part name='1' x='1'/>", "line 3: the attribute 'y'"),
         ("t.xml", '<!DOCTYPE d [<!ENTITY e "x">]><dataset><image file="&e;"/></dataset>', "entities"),

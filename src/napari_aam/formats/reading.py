@@ -19,6 +19,7 @@ from napari_aam.formats.sheet import Sheet, combine, listing
 from napari_aam.formats.table import FORMATS, Format, format_named, recognise
 from napari_aam.images.listing import list_files
 
+MOST_COORDINATE = 10**9
 # A file with one of these suffixes is surely annotations. Others may be anything.
 OWN_SUFFIXES = (".pts", ".ljson", ".asf", ".tps")
 SUFFIXES = frozenset(suffix for format in FORMATS.values() for suffix in format.suffixes)
@@ -102,14 +103,21 @@ def _read_file(path: Path, format: Format | None, options: Options) -> tuple[For
         document.parsed.clear()
     for sheet in sheets:
         sheet.notes += [f"{path.name}: {note}" for note in document.notes]
-        if not np.isfinite(sheet.points).all():
-            x, y = sheet.points[..., 0], sheet.points[..., 1]
-            if (bad := np.argwhere(~np.isfinite(x + y) & ~(np.isnan(x) & np.isnan(y)))).size:
-                row, slot = bad[0]
-                raise document.error(
-                    f"landmark {sheet.scheme.names[slot]} of {sheet.images[row]} is not two finite numbers"
-                )
+        _refuse_wild_points(document, sheet)
     return format, sheets
+
+
+def _refuse_wild_points(document: Document, sheet: Sheet) -> None:
+    sound = abs(sheet.points) < MOST_COORDINATE
+    if sound.all():
+        return
+    missing = np.isnan(sheet.points)
+    wild = np.argwhere(~(sound[..., 0] & sound[..., 1] | missing[..., 0] & missing[..., 1]))
+    if len(wild):
+        name, image = sheet.scheme.names[wild[0, 1]], sheet.images[wild[0, 0]]
+        raise document.error(
+            f"landmark {name} of {image} is not two finite numbers below {MOST_COORDINATE:,}"
+        )
 
 
 def _read_folder(folder: Path, format: Format | None, options: Options) -> tuple[Format, list[Sheet]]:

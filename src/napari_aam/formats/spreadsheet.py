@@ -13,8 +13,9 @@ import numpy as np
 from napari_aam.core.arrays import Array
 from napari_aam.formats.document import Document, FormatError, is_number, is_value
 from napari_aam.formats.matching import SUFFIXES
-from napari_aam.formats.sheet import listing
+from napari_aam.formats.sheet import MOST_POINTS, listing
 
+MOST_COLUMNS = 50_000
 _HEAD_ROWS = 40
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "sd")
 # A spreadsheet would run a cell that starts so. An apostrophe before it keeps it text.
@@ -28,7 +29,11 @@ class Grid:
         self.document = document
         sample = [line for line in document.text[:400_000].split("\n", 200)[:200] if line.strip()]
         self.delimiter = max("\t;|, ", key=lambda mark: _tidiness(sample[:_HEAD_ROWS], mark))
-        self.head = [[cell.strip() for cell in row] for _, row in islice(self.numbered(), _HEAD_ROWS)]
+        self.head = []
+        for line, row in islice(self.numbered(), _HEAD_ROWS):
+            if len(row) > MOST_COLUMNS:
+                raise document.error(f"this row is past the limit of {MOST_COLUMNS:,} columns", line)
+            self.head.append([cell.strip() for cell in row])
 
     @classmethod
     def of(cls, document: Document) -> "Grid":
@@ -135,6 +140,8 @@ class Table:
         if self._start and self._repeated and self.header[-1] and _shifted(self.rows, len(self.header)):
             self.header.insert(0, "")  # R gives its row names no heading.
         width = len(self.header)
+        if len(self.rows) * width > 2 * MOST_POINTS:
+            raise self.document.error(f"it is past the limit of {MOST_POINTS:,} points")
         for number, row in enumerate(self.rows):
             if len(row) < width and "\n" in "".join(row):
                 raise self.document.error(
@@ -147,7 +154,7 @@ class Table:
 
 def key(heading: str) -> str:
     """A heading without case, punctuation or a unit in brackets."""
-    return re.sub(r"[(\[].*[)\]]$|[\W_]", "", heading.lower())
+    return re.sub(r"[(\[][^()\[\]]*[)\]]$|[\W_]", "", heading.lower())
 
 
 def unguard(cell: str) -> str:

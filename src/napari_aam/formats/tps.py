@@ -78,7 +78,7 @@ def _parse(document: Document) -> tuple[list[_Record], Array]:
                 record.facts.update(unpack(value))
             elif key in ("ID", "SCALE"):
                 record.facts[key.lower()] = value
-            if len(block) > 3 and key != "VARIABLES" and re.search(r"\n\s*-?\d[\d.,]*[ \t]+-?\d", block):
+            if len(block) > 3 and key != "VARIABLES" and re.search(r"\n[ \t]*-?\d[\d.,]*[ \t]+-?\d", block):
                 raise document.error("these points belong to no LM= or POINTS= line", line(at) + 1)
     scales = document.numbers([str(record.facts.get("scale", "")).replace(",", ".") for record in records])
     for record, scale in zip(records, scales.tolist(), strict=True):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from formats_kit import SAMPLE, assert_shapes, copy_wings, write_foreign_csv
+from qtpy.QtCore import Qt
 
 from napari_aam import Scheme, read_landmarks, write_landmarks
 from napari_aam.gui.exchange.exporting import ExportDialog
@@ -90,3 +91,14 @@ def test_export_tells_losses_and_replacements_beforehand(wings, tmp_path, settle
         dialog.export_button.click()
         assert settled(dialog).result() == ExportDialog.DialogCode.Accepted
         assert_shapes(read_landmarks(tmp_path / "mine.tps"), wings.shapes)
+
+
+def test_enter_imports_and_exports_but_never_replaces(wings, tmp_path, settled, qtbot):
+    def accepted_by_enter(dialog):
+        dialog.show()
+        qtbot.keyClick(settled(dialog), Qt.Key.Key_Return)
+        return settled(dialog).result() == dialog.DialogCode.Accepted
+
+    assert accepted_by_enter(ExportDialog(None, wings, tmp_path))
+    assert not accepted_by_enter(ExportDialog(None, wings, tmp_path))
+    assert accepted_by_enter(ImportDialog(None, tmp_path / "landmarks.csv"))

@@ -16,7 +16,7 @@ def side_button(text: str, action: Callable[[], None]) -> QPushButton:
 def closing_buttons(
     main: QPushButton, act: Callable[[], None], cancel: Callable[[], None]
 ) -> QDialogButtonBox:
-    buttons = QDialogButtonBox()
+    buttons = QDialogButtonBox(main.parentWidget())
     buttons.addButton(main, QDialogButtonBox.ButtonRole.AcceptRole)
     buttons.addButton(side_button("Cancel", cancel), QDialogButtonBox.ButtonRole.RejectRole)
     buttons.accepted.connect(act)

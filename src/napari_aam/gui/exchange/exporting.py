@@ -56,7 +56,7 @@ class ExportDialog(QDialog):
         self._writing = False
         self.notes: tuple[str, ...] = ()
         self.format, self.path, self.status = QComboBox(), QLineEdit(), Status()
-        self.warning, self.export_button = PlainLabel(), QPushButton("Export")
+        self.warning, self.export_button = PlainLabel(), QPushButton("Export", self)
         self.warning.setStyleSheet("color: #f0a030")
         for name, (use, _) in _OFFERED.items():
             if name != "sliders" or labels.scheme.curves:

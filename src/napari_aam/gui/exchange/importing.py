@@ -78,7 +78,7 @@ class ImportDialog(QDialog):
         self.previous = side_button("Previous", partial(self._step, -1))
         self.next = side_button("Next", partial(self._step, 1))
         self.find_images = side_button("Find images…", self._ask_images)
-        self.import_button = QPushButton("Import")
+        self.import_button = QPushButton("Import", self)
         self._lay_out()
         for option, box in self.choices.items():
             box.setPlaceholderText("Choose…")
