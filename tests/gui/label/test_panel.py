@@ -1,7 +1,8 @@
 import imageio.v3 as iio
 import numpy as np
 import pytest
-from labelling_kit import TRIANGLE
+import tifffile
+from labelling_kit import TRIANGLE, write_image
 from napari.components import ViewerModel
 from numpy.testing import assert_allclose, assert_array_equal
 from qtpy.QtCore import QPoint, Qt
@@ -12,6 +13,7 @@ from napari_aam.core.scheme import Scheme
 from napari_aam.formats.reading import read_landmarks
 from napari_aam.formats.writing import write_landmarks
 from napari_aam.gui.label import dialogs, work
+from napari_aam.gui.label import landmarks as landmarks_module
 from napari_aam.gui.label import panel as panel_module
 from napari_aam.project.records import Key, Status
 
@@ -125,6 +127,29 @@ def test_mixed_images_are_shown_and_contrast_carries(person, folder):
     assert [layer.name for layer in person.viewer.layers] == ["image", "landmarks"]
 
 
+def test_one_of_many_channels_is_chosen(make_person, tmp_path, monkeypatch):
+    pixels = np.random.default_rng(0).integers(0, 255, (48, 64, 5), np.uint8)
+    tifffile.imwrite(tmp_path / "five.tif", pixels, photometric="minisblack", planarconfig="contig")
+    person = make_person()
+    person.open(tmp_path)
+    assert "5 channels" in person.viewer.canvas.overlays.text.text
+    answer(monkeypatch, 3)
+    person.bench.work.choose_channel()
+    person.wait()
+    person.label_first()
+    assert_array_equal(person.viewer.layers["image"].data, pixels[..., 3])
+    assert_array_equal(person.session.proposer.model.images[0], pixels[..., 3])
+
+
+def test_a_scheme_is_taken_from_another_project(person, tmp_path, folder, monkeypatch):
+    write_image(tmp_path / "other" / "a.png", 1)
+    person.open(tmp_path / "other")
+    monkeypatch.setattr(landmarks_module, "ask_folder", lambda *_: folder)
+    person.bench.landmarks.take_from_project()
+    assert person.viewer.canvas.overlays.text.text.startswith("Click landmark 1.")
+    assert person.session.unplaced == [0, 1, 2]
+
+
 def test_other_panels_get_the_confirmed_labels_and_the_model(person):
     person.bench.tick()
     person.wait()
@@ -184,6 +209,11 @@ def test_a_dropped_annotation_file_is_offered_and_opens_its_folder(make_person, 
     assert person.message == "Imported 1 of 1."
     person.drag(TRIANGLE[0], (5, 5))
     assert_array_equal(person.points.data[0], (5, 5))
+
+
+def test_opening_the_folder_above_says_where_the_labels_are(person, folder):
+    person.open(folder.parent)
+    assert f"labels made in {folder}" in person.message
 
 
 def test_a_layer_with_no_file_is_saved_first(make_person, tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ def next_step(session: Session, tool: str | None) -> str:
     slots, record = session.slots, session.record
     if session.pixels is None:
         return "This image cannot be read.   S skip" if session.problem else ""
+    if session.pixels.ndim == 3 and session.pixels.shape[2] > 4:
+        return f"This image has {session.pixels.shape[2]} channels. Pick one with Set > Choose a channel."
     if tool:
         gesture = "Drag a box around the object" if tool == "box" else "Click two marks on the ruler"
         return f"{gesture}.   Esc cancel"

@@ -15,6 +15,7 @@ from napari_aam.gui.planes import planes_of
 from napari_aam.images.listing import list_files
 from napari_aam.project.database import FILE_NAME
 from napari_aam.project.exchange import import_labels
+from napari_aam.project.scan import some
 from napari_aam.project.store import Project
 
 _WHOLE_SET_SUFFIXES = frozenset({".tps", ".csv", ".json", ".xml"})
@@ -32,7 +33,13 @@ def open_project(folder: Path, take_in: bool = True) -> Opened:
     """A new project takes in the .pts files beside its images, which can mean only one thing."""
     project = Project(folder)
     notes, offer = list(project.notes), None
-    if take_in and not len(project.slots) and project.step_titles() == (None, None):
+    new = not len(project.slots) and project.step_titles() == (None, None)
+    if new:
+        below = {key.path.rpartition("/")[0] for key in project.keys} - {""}
+        near = [*project.folder.parents, *(project.folder / path for path in sorted(below))]
+        if others := [other for other in near if (other / FILE_NAME).exists()]:
+            notes.append(f"This is a new project. For the labels made in {some(others)}, open that folder.")
+    if new and take_in:
         if list_files(folder, {".pts"}):
             try:
                 labels = read_landmarks(folder, "pts")

@@ -58,7 +58,7 @@ class SetWork:
         if not bulk.proposed_above(self._project, 0):
             raise ValueError("There are no proposals to accept. Fit all first.")
         # Someone who reviews worst first stops at the image from which on all are good enough.
-        start = np.floor((self._session.record.score or 0.7) * 100) / 100
+        start = max(np.floor((self._session.record.score or 0) * 100) / 100, 0.5)
         score = dialogs.ask_threshold(
             self._images, start, lambda s: len(bulk.proposed_above(self._project, s))
         )
