@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, takewhile
 from operator import itemgetter
 from typing import Any
@@ -105,7 +107,14 @@ class Table:
 
     def points(self, columns: Sequence[int]) -> Array:
         """Columns that alternate between the two axes, as (rows, points, 2)."""
-        cells = list(chain.from_iterable(map(itemgetter(*columns), self.rows)))
+        pick = itemgetter(*columns)
+        with suppress(ValueError):
+            # Plain numbers and blanks take one pass, while each row is still in the processor's cache.
+            values = (float(cell) if cell else math.nan for row in self.rows for cell in pick(row))
+            points = np.fromiter(values, float, len(self) * len(columns)).reshape(len(self), -1, 2)
+            if not np.isinf(points).any() and (np.isnan(points[..., 0]) == np.isnan(points[..., 1])).all():
+                return points
+        cells = list(chain.from_iterable(map(pick, self.rows)))
         points = self.document.pairs(cells, lambda index: self.line(index // len(columns)))
         return points.reshape(len(self), len(columns) // 2, 2)
 

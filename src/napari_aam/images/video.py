@@ -9,6 +9,7 @@ from napari_aam.images.info import ImageInfo
 
 try:
     import av
+    from av.video.reformatter import VideoReformatter
 except ImportError as error:
     raise ImportError('video needs av: pip install "napari-aam[video]"') from error
 
@@ -40,6 +41,7 @@ class Video:
         self._container = self._open()
         self._frames = self._decode(0)
         self._at = -1
+        self._converter = VideoReformatter()
 
     def read(self, frame: int) -> Array:
         if frame not in self._kept:
@@ -48,13 +50,15 @@ class Video:
             starts = [self._keys[key], self._keys[max(key - 1, 0)], 0]
             if not (self._keys[key] - 1 <= self._at < frame and self._reach(frame)):
                 for start in dict.fromkeys(starts):
-                    self._frames = self._decode(start)
+                    self._frames, self._at = self._decode(start), start - 1
                     if self._reach(frame):
                         break
                 else:
                     raise ValueError("that frame is damaged")
         rows, columns = self.info.size
-        return self._kept[frame].to_ndarray(width=columns, height=rows, format="rgb24")
+        kept = self._kept[frame]
+        picture = self._converter.reformat(kept, columns, rows, "rgb24")
+        return picture.to_ndarray().copy() if picture is kept else picture.to_ndarray()
 
     def close(self) -> None:
         self._container.close()
@@ -76,11 +80,13 @@ class Video:
 
     def _reach(self, frame: int) -> bool:
         room = max(2, min(300, _KEPT_PIXELS // (self.info.size[0] * self.info.size[1])))
+        # Fresh memory is slow, so little is kept while frames are asked for one after another.
+        room = min(room, 8) if frame == self._at + 1 else room
         for number, picture in self._frames:
             self._at = number
             self._kept.pop(self._at, None)
             self._kept[self._at] = picture
-            if len(self._kept) > room:
+            while len(self._kept) > room:
                 del self._kept[next(iter(self._kept))]
             if self._at >= frame:
                 break
