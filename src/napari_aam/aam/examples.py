@@ -77,12 +77,13 @@ class Examples:
         source = self.images[index]
         return str(source) if is_path(source) else f"image {index + 1}"
 
+    def open(self, index: int) -> Pyramid:
+        image = open_image(self.images[index], self.names[index] if self.names else f"Image {index + 1}")
+        self._check_inside(index, image)
+        return image
+
     def read(self, indices: Iterable[int], task: str) -> Iterator[tuple[int, Pyramid]]:
-        for index in track(list(indices), task):
-            source = self.images[index]
-            image = open_image(source, self.names[index] if self.names else f"Image {index + 1}")
-            self._check_inside(index, image)
-            yield index, image
+        return ((index, self.open(index)) for index in track(list(indices), task))
 
     def _check_points(self) -> None:
         for index, landmark in np.argwhere(abs(self.shapes) > 1e9)[:1, :2]:

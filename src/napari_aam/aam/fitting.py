@@ -11,14 +11,18 @@ from napari_aam.aam.examples import open_image
 from napari_aam.aam.hints import Hints, Pins, shape_in_box
 from napari_aam.aam.options import MOST_ITERATIONS, check_choice
 from napari_aam.aam.result import Fit
-from napari_aam.fitting.gauss_newton import descend
+from napari_aam.fitting.blend import ITERATIONS, blend
+from napari_aam.fitting.gauss_newton import RULES, descend
+from napari_aam.fitting.search import search
 from napari_aam.fitting.track import Track
 from napari_aam.images.reading import ImageSource
-from napari_aam.model.shape import complete
+from napari_aam.model.procrustes import fit_similarity
+from napari_aam.model.symmetry import is_mirrored
 
 if TYPE_CHECKING:
     from napari_aam.aam.trained import Model
 
+LEFT = "left the image"
 _BLOCK = 48
 _BLOCK_BYTES = 128 << 20
 
@@ -35,10 +39,9 @@ class Settings(NamedTuple):
     ) -> "Settings":
         fitter = fitter or model.fitters[0]
         check_choice("fitter", fitter, model.fitters)
-        iterations, tolerance = (
-            25 if iterations is None else iterations,
-            0.01 if tolerance is None else tolerance,
-        )
+        if iterations is None:
+            iterations = ITERATIONS if fitter == "blend" else 25
+        tolerance = 0.01 if tolerance is None else tolerance
         if not isinstance(iterations, Integral) or not 0 <= iterations <= MOST_ITERATIONS:
             raise ValueError(
                 f"iterations is {iterations}, but must be a whole number up to {MOST_ITERATIONS}."
@@ -73,26 +76,50 @@ def fit_jobs(model: "Model", jobs: Iterable[Job], settings: Settings) -> Iterato
                 break
         if not begun:
             return
-        for number, level in enumerate(model.levels if tracks else ()):
-            descend(tracks, level, number, settings.fitter, settings.iterations, settings.tolerance)
+        if tracks:
+            _advance(model, tracks, settings)
         for job, track in begun:
             yield _finish(model, job, track, settings) if isinstance(track, Track) else track
 
 
 def _begin(model: "Model", job: Job) -> Track:
-    hints = Hints.checked(model.scheme, job.box, job.start, job.pins)
-    image = open_image(job.image, job.name)
-    start = hints.start
-    if start is None:
-        box = np.outer([0.2, 0.8], image.shape) if hints.box is None else hints.box
-        start = shape_in_box(model.shape.mean, box)
-    elif np.isnan(start).any():
-        start = complete(start, model.shape.mean, np.zeros((start.size, start.size)))
-    return Track(image, start, pins=hints.pins)
+    box, start, pins = Hints.checked(model.scheme, job.box, job.start, job.pins)
+    image, guide = open_image(job.image, job.name), model.guide
+    if start is not None:
+        mirrored = bool(is_mirrored(guide.shape.mean, start))
+        return Track(image, guide.shape.completed(start, mirrored), mirrored, pins)
+    if box is not None and pins is None and model.preset != "default":
+        return Track(image, shape_in_box(model.shape.mean, box))
+    belief, candidates = search(guide, image, model.calibration.trial_match, box, pins)
+    return Track(image, belief.shape, belief.mirrored, pins, belief, candidates)
+
+
+def _advance(model: "Model", tracks: list[Track], settings: Settings) -> None:
+    if settings.fitter == "blend":
+        blend(model.guide, model.levels, tracks, settings.iterations, settings.tolerance)
+        return
+    for number, level in enumerate(model.levels):
+        descend(tracks, level, number, RULES[settings.fitter], settings.iterations, settings.tolerance)
 
 
 def _finish(model: "Model", job: Job, track: Track, settings: Settings) -> Fit:
     shape = track.shape if track.pins is None else np.where(np.isnan(track.pins), track.shape, track.pins)
+    judged = None
+    if settings.fitter == "blend" and track.belief:
+        size = fit_similarity(model.guide.shape.mean, shape, track.mirrored).scale
+        judged = model.calibration.judge(track.belief, shape, size, blended=True)
+    inside = ((shape > -1) & (shape < track.image.shape)).all(axis=1)
+    stopped = track.stopped if inside.mean() > 0.5 else LEFT
+    runs = tuple(track.runs)
     return Fit(
-        shape, track.mirrored, settings.fitter, track.stopped, track.cost, model, job.image, tuple(track.runs)
+        shape,
+        track.mirrored,
+        settings.fitter,
+        stopped,
+        track.cost,
+        model,
+        job.image,
+        runs,
+        track.candidates,
+        judged,
     )

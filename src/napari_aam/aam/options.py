@@ -4,7 +4,7 @@ PRESETS = ("default", "classic", "fast")
 WARPS = ("mesh", "patches")
 FEATURES = ("grey", "colour", "orientation")
 GAUSS_NEWTON = ("fast-sic", "fast-forward", "sic", "fast-sic-approx", "fast-forward-approx", "poic")
-FITTERS = GAUSS_NEWTON
+FITTERS = ("blend", *GAUSS_NEWTON)
 
 MOST_LANDMARKS = 1000
 MOST_LEVELS = 8

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from napari_aam.aam.options import FEATURES, MOST_LEVELS, PRESETS, WARPS, check_choice
+from napari_aam.aam.options import FEATURES, MOST_LEVELS, WARPS, check_choice
 from napari_aam.core.arrays import Array
 from napari_aam.model.features import CELL, CHANNELS
 from napari_aam.model.level import Warp
@@ -18,6 +18,7 @@ Modes: TypeAlias = float | Sequence[float] | None
 
 _SIZES = (16, 1000)
 _COARSEST = 24
+_SHAPE_MODES = 92
 
 
 class LevelPlan(NamedTuple):
@@ -36,10 +37,15 @@ class Recipe(NamedTuple):
     levels: tuple[LevelPlan, ...]
     prior: bool
 
+    @property
+    def pictorial(self) -> bool:
+        """Whether the levels' textures can be shown as they are."""
+        return self.warp == "mesh" and self.features != "orientation"
+
     def warp_over(self, reference: Array) -> Warp:
         channels = CHANNELS[self.features]
         if self.warp == "patches":
-            return PatchWarp(reference, 14 // CELL[self.features], channels, 10 // CELL[self.features])
+            return PatchWarp(reference, 14 // CELL[self.features], channels, 6 // CELL[self.features])
         warp = MeshWarp(reference, triangulate(reference), channels)
         if len(warp.places) < max(16, 0.02 * np.ptp(reference, axis=0).max() ** 2):
             raise ValueError(
@@ -47,6 +53,11 @@ class Recipe(NamedTuple):
                 "Use patches (the default preset), or add landmarks to either side."
             )
         return warp
+
+
+def finest_size(native_size: float) -> float:
+    """The size in pixels past which an object of `native_size` shows nothing more of use."""
+    return float(np.clip(1.25 * native_size, 96, 320))
 
 
 def make_recipe(
@@ -61,7 +72,6 @@ def make_recipe(
     appearance_modes: Modes,
 ) -> Recipe:
     """Fill the options that are None, for `count` images of objects about `native_size` pixels across."""
-    check_choice("preset", preset, PRESETS)
     classic = preset == "classic"
     warp, features = (
         warp or ("mesh" if classic else "patches"),
@@ -70,21 +80,21 @@ def make_recipe(
     check_choice("warp", warp, WARPS)
     check_choice("features", features, FEATURES)
     if size is None:
-        size = 170 if classic else float(np.clip(native_size, 2 * _COARSEST, 192))
+        size = 170 if classic else finest_size(native_size)
     if not _SIZES[0] <= size <= _SIZES[1]:
         raise ValueError(f"size is {size}, but must be from {_SIZES[0]} to {_SIZES[1]} pixels.")
     if levels is None:
         listed = [len(modes) for modes in (shape_modes, appearance_modes) if isinstance(modes, Sequence)]
         levels = max(listed, default=0)
         if levels < 2:
-            levels = 2 if classic else max(1, round(math.log2(size / _COARSEST)) + 1)
+            levels = 2 if classic else max(1, math.floor(math.log2(size / _COARSEST)) + 1)
     if not isinstance(levels, Integral) or not 1 <= levels <= MOST_LEVELS:
         raise ValueError(f"levels is {levels}, but must be a whole number from 1 to {MOST_LEVELS}.")
     if classic:
         rise = np.linspace(1, 0, levels)[::-1]
         usual = np.round(3 + 7 * rise).astype(int), np.round(50 + 150 * rise).astype(int)
     else:
-        usual = np.ones(levels), np.full(levels, min(2 * count // 3, 100))
+        usual = np.full(levels, _SHAPE_MODES), np.full(levels, min(2 * count // 3, 100))
     sizes = [max(size / 2**halvings, _SIZES[0]) for halvings in reversed(range(levels))]
     shape_counts = _per_level("shape_modes", shape_modes, usual[0].tolist())
     appearance_counts = _per_level("appearance_modes", appearance_modes, usual[1].tolist())

@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from napari_aam.aam.confidence import Confidence
 from napari_aam.aam.examples import open_image
 from napari_aam.aam.views import FrameView, View, frame_view, image_view
 from napari_aam.core.arrays import Array
+from napari_aam.fitting.consensus import Belief, agree
 from napari_aam.fitting.rule import residual_costs
+from napari_aam.fitting.search import Candidate
 from napari_aam.fitting.track import Run
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.images.reading import ImageSource
 from napari_aam.model.level import texture_of
+from napari_aam.model.procrustes import fit_similarity
 
 if TYPE_CHECKING:
     from napari_aam.aam.trained import Model
@@ -43,27 +47,42 @@ class Fit:
     model: "Model" = field(repr=False)
     image: ImageSource = field(repr=False)
     runs: tuple[Run, ...] = field(repr=False)
-    candidates: tuple = field(default=(), repr=False)
+    candidates: tuple[Candidate, ...] = field(default=(), repr=False)
+    judged: Confidence | None = field(default=None, repr=False)
+
+    @cached_property
+    def confidence(self) -> Confidence:
+        """Fitters other than the default are judged, when asked, by where the patch experts would go."""
+        if self.judged:
+            return self.judged
+        guide = self.model.guide
+        belief = agree(guide.shape, guide.scales, open_image(self.image), Belief(self.shape, self.mirrored))
+        size = fit_similarity(guide.shape.mean, belief.shape, self.mirrored).scale
+        return self.model.calibration.judge(belief, self.shape, size, blended=False)
 
     @property
     def uncertainty(self) -> Array:
-        return np.linalg.norm(self.runs[-1].shapes[0] - self.shape, axis=1) + 0.5
+        """The expected error of each landmark, (landmarks,), in pixels."""
+        return self.confidence.uncertainty
 
     @property
     def covariances(self) -> Array:
-        return self.uncertainty[:, None, None] ** 2 * np.eye(2) * 2 / np.pi
+        """Of each landmark's error, (landmarks, 2, 2), in pixels squared."""
+        return self.confidence.covariances
 
     @property
     def score(self) -> float:
-        return float(np.exp(-self.cost))
-
-    @property
-    def failed(self) -> bool:
-        return self.stopped.startswith("diverged")
+        """From 0 to 1: how like the labelled images this one is, and how sure the landmarks are."""
+        return self.confidence.score
 
     @property
     def verdict(self) -> str:
-        return "probably failed" if self.failed else "good"
+        """The score in words."""
+        return self.confidence.verdict
+
+    @property
+    def failed(self) -> bool:
+        return self.confidence.failed
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

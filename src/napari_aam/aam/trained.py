@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.aam.confidence import Calibration
+from napari_aam.aam.correction import correct
 from napari_aam.aam.examples import is_path
 from napari_aam.aam.fitting import Job, Settings, fit_jobs
 from napari_aam.aam.hints import Pins
@@ -21,6 +23,7 @@ from napari_aam.core.progress import track
 from napari_aam.core.scheme import Scheme
 from napari_aam.images.reading import ImageSource
 from napari_aam.model.features import CELL
+from napari_aam.model.guide import Guide
 from napari_aam.model.level import Level
 from napari_aam.model.mesh import MeshWarp, triangulate
 from napari_aam.model.picture import Picture
@@ -43,9 +46,12 @@ class Model:
     shape: ShapeModel
     levels: tuple[Level, ...]
     picture: Picture | None
+    guide: Guide
+    calibration: Calibration
 
     def __post_init__(self) -> None:
         counts = {len(self.scheme), len(self.shape.mean), *(len(level.shape.mean) for level in self.levels)}
+        counts |= {len(self.guide.shape.mean), len(self.calibration.ratios)}
         if len(counts) > 1 or not self.levels:
             raise ValueError("The model's parts do not agree on the landmarks.")
 
@@ -55,7 +61,7 @@ class Model:
     @property
     def fitters(self) -> tuple[str, ...]:
         """The fitters that this model can run, its best first."""
-        return GAUSS_NEWTON
+        return ("blend",) * (self.preset == "default") + GAUSS_NEWTON
 
     def fit(
         self,
@@ -112,7 +118,7 @@ class Model:
 
     def correct(self, image: ImageSource, fit: Fit | Array, pins: Pins) -> Fit:
         """`fit` (or a shape) with `pins` met exactly, and the other points moved only where that helps."""
-        return self.fit(image, start=fit.shape if isinstance(fit, Fit) else fit, pins=pins, iterations=0)
+        return correct(self, image, fit, pins)
 
     def save(self, path: PathLike) -> None:
         """Write the model file. A failure leaves any file that was there whole."""

@@ -5,20 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.aam.calibrating import calibrate
 from napari_aam.aam.examples import Examples
-from napari_aam.aam.recipe import Modes, Recipe, make_recipe
+from napari_aam.aam.learning import GuideLearner, LevelLearner, PictureLearner
+from napari_aam.aam.options import PRESETS, check_choice
+from napari_aam.aam.recipe import Modes, finest_size, make_recipe
+from napari_aam.aam.specimens import by_image, gather_specimens, shape_model_of
 from napari_aam.aam.trained import Model
 from napari_aam.core.arrays import Array
-from napari_aam.core.progress import track
 from napari_aam.core.scheme import Scheme
 from napari_aam.images.reading import ImageSource
-from napari_aam.model.features import CELL
-from napari_aam.model.level import Level, texture_of
-from napari_aam.model.mesh import MeshWarp, triangulate
-from napari_aam.model.pca import StreamedPCA
-from napari_aam.model.picture import Picture, picture_texture, with_border
 from napari_aam.model.procrustes import object_size
-from napari_aam.model.shape import ShapeModel, learn_shapes
 
 
 def train(
@@ -41,39 +38,34 @@ def train(
     in pixels. Modes are a count or a share of variance, one for all levels or one for each, and are capped
     by what the data supports. `names` are what errors call the images.
     """
+    check_choice("preset", preset, PRESETS)
     examples = Examples.checked(images, shapes, scheme, names)
     native_size = float(np.median([object_size(shape) for shape in examples.shapes]))
+    specimens, order = gather_specimens(examples)
+    # The paper's model is trained on the images as they are, unless the scheme asks for mirroring.
+    modelled = [s for s in specimens if not s.twin or preset != "classic" or examples.scheme.pairs]
     options = (warp, features, levels, size, shape_modes, appearance_modes)
-    recipe = make_recipe(preset, len(examples), native_size, *options)
+    recipe = make_recipe(preset, len(modelled), native_size, *options)
     if not recipe.prior and len(examples) < 2:
         raise ValueError(f"The {preset} preset needs at least two images. The default one works from one.")
-    shape_model, completed = learn_shapes(examples.shapes, recipe.prior)
-    found, picture = _learn_appearance(examples, completed, shape_model, recipe)
-    return Model(examples.scheme, preset, len(examples), shape_model, found, picture)
-
-
-def _learn_appearance(
-    examples: Examples, shapes: Array, shape_model: ShapeModel, recipe: Recipe
-) -> tuple[tuple[Level, ...], Picture | None]:
-    features = recipe.features
-    models = [shape_model.resized(plan.size / CELL[features], plan.shape_modes) for plan in recipe.levels]
-    warps = [recipe.warp_over(model.mean) for model in models]
-    streams = [
-        StreamedPCA(len(warp.places) * warp.channels, plan.appearance_modes, len(examples))
-        for warp, plan in zip(warps, recipe.levels, strict=True)
-    ]
-    pictures = []
-    for index, image in examples.read(range(len(examples)), "Reading images"):
-        for warp, stream in zip(warps, streams, strict=True):
-            stream.add(texture_of(warp, features, image, shapes[index]))
-        if recipe.warp != "mesh" or features == "orientation":
-            if not index:
-                vertices = with_border(shape_model.mean * 96)
-                mesh = MeshWarp(vertices, triangulate(vertices), 3 if image.colour else 1)
-                pictures.append(StreamedPCA(len(mesh.places) * mesh.channels, 60, len(examples)))
-            pictures[0].add(picture_texture(mesh, image, shapes[index]))
-    levels = tuple(
-        Level(model, warp, features, stream.finish(), 0.5 if recipe.prior else 0.0)
-        for model, warp, stream in zip(models, warps, track(streams, "Learning appearance"), strict=True)
+    smooth = shape_model_of(specimens, smooth=True)
+    shape = smooth if recipe.prior else shape_model_of(modelled, smooth=False)
+    # Where the experts only find the object and judge the fit, fewer examples serve.
+    blended = preset == "default"
+    guides = GuideLearner(smooth, specimens, finest_size(native_size) / 2, 384 if blended else 96)
+    textures = LevelLearner(recipe, shape, len(modelled), guides.images if blended else ())
+    pictures = None if recipe.pictorial else PictureLearner(shape, len(examples), min(native_size, 128))
+    for image, seen in by_image(examples, specimens, "Reading images"):
+        for specimen in seen:
+            guides.add(image, specimen)
+            if len(modelled) == len(specimens) or not specimen.twin:
+                textures.add(image, specimen)
+            if pictures:
+                pictures.add(image, specimen)
+    found = textures.finish()
+    calibration = calibrate(
+        examples, specimens, order, smooth, guides, textures if blended else None, 48 if blended else 16
     )
-    return levels, Picture(mesh, pictures[0].finish()) if pictures else None
+    picture = pictures.finish() if pictures else None
+    guide = guides.without((), smooth)
+    return Model(examples.scheme, preset, len(examples), shape, found, picture, guide, calibration)

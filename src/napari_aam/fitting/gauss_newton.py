@@ -17,7 +17,8 @@ from napari_aam.fitting.track import Run, Track
 from napari_aam.model.level import Canvas, Level
 from napari_aam.model.procrustes import Similarity, fit_similarity, object_size
 
-RULES: dict[str, Callable[[Level, Canvas], Rule]] = {
+Fitter = Callable[[Level, Canvas], Rule]
+RULES: dict[str, Fitter] = {
     "fast-sic": FastSic,
     "fast-forward": FastForward,
     "sic": Sic,
@@ -28,12 +29,12 @@ RULES: dict[str, Callable[[Level, Canvas], Rule]] = {
 CONVERGED, EXHAUSTED = "converged", "reached the iteration limit"
 DIVERGED = "diverged, so its best iterate is kept"
 
-_PIN_WEIGHT = 10.0  # Of a pin, per sample in the level, which outweighs any texture.
+_PIN_WEIGHT = 0.1  # For each sample that its landmark has, which outweighs any texture.
 _LONGEST_STEP = 0.1  # Mean move of the landmarks in one step, in object sizes.
 
 
 def descend(
-    tracks: Sequence[Track], level: Level, number: int, fitter: str, iterations: int, tolerance: float
+    tracks: Sequence[Track], level: Level, number: int, fitter: Fitter, iterations: int, tolerance: float
 ) -> None:
     """Advance `tracks` through one level, until steps are shorter than `tolerance` frame pixels."""
     model, count = level.shape, len(tracks)
@@ -41,7 +42,7 @@ def descend(
     weights = model.project(np.array([pose.inverse(t.shape) for pose, t in zip(poses, tracks, strict=True)]))
     shapes = model.instance(weights)
     canvas = Canvas.read(level.warp, level.features, [track.image for track in tracks], poses, shapes)
-    rule, (stiffness, pulls) = RULES[fitter](level, canvas), _penalties(level, tracks, poses)
+    rule, (stiffness, pulls) = fitter(level, canvas), _penalties(level, tracks, poses)
     path = np.zeros((iterations + 1, *weights.shape))
     costs = np.full((iterations + 1, count), np.nan)
     gains, ends, items = np.ones(count), np.full(count, iterations), np.arange(count)
@@ -93,7 +94,7 @@ def _penalties(level: Level, tracks: Sequence[Track], poses: Sequence[Similarity
             offsets = (pose.inverse(track.pins) - level.shape.mean).ravel()
             pinned = ~np.isnan(offsets)
             basis = level.shape.basis[:, pinned]
-            weight = _PIN_WEIGHT * level.appearance.mean.size / len(level.shape.mean) / 100
+            weight = _PIN_WEIGHT * level.appearance.mean.size / len(level.shape.mean)
             stiffness[item] += weight * basis @ basis.T
             pulls[item] = weight * basis @ offsets[pinned]
     return stiffness, pulls

@@ -1,9 +1,14 @@
 """One fit in progress, which each stage of a fitter advances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from napari_aam.core.arrays import Array
+from napari_aam.fitting.consensus import Belief
+from napari_aam.fitting.search import Candidate
 from napari_aam.images.pyramid import Pyramid
 
 
@@ -14,6 +19,10 @@ class Run(NamedTuple):
     shapes: Array
     costs: Array
 
+    @classmethod
+    def unmeasured(cls, level: int, shapes: Sequence[Array]) -> "Run":
+        return cls(level, np.array(shapes), np.full(len(shapes), np.nan))
+
 
 @dataclass
 class Track:
@@ -23,6 +32,8 @@ class Track:
     shape: Array
     mirrored: bool = False
     pins: Array | None = None
+    belief: Belief | None = None
+    candidates: tuple[Candidate, ...] = ()
     runs: list[Run] = field(default_factory=list)
     stopped: str = ""
     cost: float = float("nan")

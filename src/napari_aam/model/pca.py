@@ -8,6 +8,9 @@ from scipy import linalg
 
 from napari_aam.core.arrays import Array, expect
 
+_BLOCK = 1024
+_BLOCK_VALUES = 20_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Subspace:
@@ -49,21 +52,26 @@ def principal_components(samples: Array, keep: float) -> Subspace:
 
 
 class StreamedPCA:
-    """PCA in bounded memory: exact for up to `block` samples, and truncated once per block after that."""
+    """PCA in bounded memory: exact for up to `block` samples, and truncated once per block after that.
+
+    NaN in a sample stands for the mean. After `finish`, `scatter` is the samples' whole sum of squares.
+    """
 
     def __init__(
-        self, length: int, keep: float, count: int, dtype: type = np.float32, block: int = 1024
+        self, length: int, keep: float, count: int, dtype: type = np.float32, block: int = 0
     ) -> None:
+        block = block or max(min(_BLOCK, _BLOCK_VALUES // length), 2 * int(keep) + 16, 64)
         self._keep = keep
         self._rows: Array = np.empty((min(count, block) + 1, length), dtype)
         self._mean = np.zeros(length)
-        self._count = self._summarised = self._filled = 0
-        self._dropped = 0.0
+        self.count = self._summarised = self._filled = 0
+        self.scatter = self._dropped = 0.0
 
     def add(self, sample: Array) -> None:
         if self._filled == len(self._rows) - 1:
             energies, mixing = self._decompose()
-            kept = min(len(energies), len(self._rows) // 2)
+            wanted = 3 * int(self._keep) // 2 + 8 if self._keep > 1 else len(energies)
+            kept = min(len(energies), wanted, len(self._rows) * 3 // 4)
             weighted = mixing[:kept] * np.sqrt(energies[:kept, None])
             self._rows[:kept] = weighted.astype(self._rows.dtype) @ self._rows[: self._filled]
             self._dropped += energies[kept:].sum()
@@ -73,24 +81,30 @@ class StreamedPCA:
 
     def finish(self) -> Subspace:
         energies, mixing = self._decompose()
-        modes = mode_count(energies, self._keep, energies.sum() + self._dropped)
+        self.scatter = float(energies.sum() + self._dropped)
+        modes = mode_count(energies, self._keep, self.scatter)
         basis = mixing[:modes].astype(self._rows.dtype) @ self._rows[: self._filled]
         if modes:
             # The exact fitters rely on A'A = E, which rounding spoils for the weakest modes.
             basis = np.linalg.inv(np.linalg.cholesky(basis @ basis.T)) @ basis
-        return Subspace(self._mean.astype(basis.dtype), basis, energies[:modes] / max(self._count - 1, 1))
+        return Subspace(self._mean.astype(basis.dtype), basis, energies[:modes] / max(self.count - 1, 1))
 
     def _decompose(self) -> tuple[Array, Array]:
         """Centre the new rows; return the sums of squares, and the mix of rows that gives each mode."""
         fresh = self._rows[self._summarised : self._filled]
         mean = fresh.mean(axis=0, dtype=np.float64)
+        if (gaps := np.flatnonzero(np.isnan(mean))).size:
+            known = ~np.isnan(fresh[:, gaps])
+            earlier = self._mean[gaps] * 1e-6  # Decides only where this block knows nothing.
+            mean[gaps] = (np.nansum(fresh[:, gaps], axis=0) + earlier) / (known.sum(axis=0) + 1e-6)
+            fresh[:, gaps] = np.where(known, fresh[:, gaps], mean[gaps])
         fresh -= mean.astype(fresh.dtype)
-        count = self._count + len(fresh)
+        count = self.count + len(fresh)
         # One more row carries the scatter between the earlier samples' mean and these samples'.
-        self._rows[self._filled] = np.sqrt(self._count * len(fresh) / count) * (mean - self._mean)
+        self._rows[self._filled] = np.sqrt(self.count * len(fresh) / count) * (mean - self._mean)
         self._filled += 1
         self._mean += (mean - self._mean) * len(fresh) / count
-        self._count = count
+        self.count = count
         rows = self._rows[: self._filled]
         energies, vectors = linalg.eigh((rows @ rows.T).astype(np.float64), driver="evd")
         epsilon = np.finfo(rows.dtype).eps

@@ -13,7 +13,7 @@ def as_complex(points: Array) -> Array:
 
 
 def as_points(numbers: Array) -> Array:
-    return np.ascontiguousarray(numbers)[..., None].view(np.float64)
+    return np.asarray(numbers, order="C")[..., None].view(np.float64)
 
 
 class Similarity(NamedTuple):
@@ -66,11 +66,11 @@ def object_size(shape: Array) -> float:
     return float((np.fmax.reduce(shape) - np.fmin.reduce(shape)).sum() / 2)
 
 
-def align_shapes(shapes: Array) -> tuple[Array, Array]:
+def align_shapes(shapes: Array, upright: Array | None = None) -> tuple[Array, Array]:
     """Generalised Procrustes analysis of shapes (count, landmarks, 2), NaN where missing.
 
     Returns the shapes in the tangent space of their mean, and that mean: centred, of unit norm,
-    and turned as the shapes are on average.
+    and turned as the shapes are on average, or those that the mask `upright` picks.
     """
     numbers = as_complex(shapes)
     known = ~np.isnan(numbers)
@@ -94,8 +94,9 @@ def align_shapes(shapes: Array) -> tuple[Array, Array]:
         mean = aligned.sum(axis=0) / np.maximum(usable.sum(axis=0), 1)
         mean = np.where(placed, mean - mean[placed].mean(), 0)
         mean /= np.linalg.norm(mean)
-        if abs(mean - previous).max() < 1e-12:
+        if abs(mean - previous).max() < 1e-10:
             break
+    overlaps = overlaps if upright is None else overlaps[upright]
     turn = np.exp(1j * np.angle(np.exp(1j * np.angle(overlaps[overlaps != 0])).sum()))
     missing = complex(np.nan, np.nan)
     return as_points(np.where(usable, aligned * turn, missing)), as_points(

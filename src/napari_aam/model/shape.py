@@ -12,7 +12,7 @@ POSE = 4  # Parameters of a similarity.
 
 # What is expected of any object before it has been seen to vary, in units of its size:
 # (reach, standard deviation) of each smooth field of displacements, and how many shapes that is worth.
-_FIELDS = ((0.5, 0.04), (0.15, 0.015), (1e-6, 0.004))
+_FIELDS = ((0.5, 0.05), (0.15, 0.02), (1e-6, 0.005))
 _WORTH = 4
 
 
@@ -40,31 +40,47 @@ class ShapeModel:
         """p = S'(s - s0) for shapes (..., landmarks, 2)."""
         return (shapes - self.mean).reshape(*shapes.shape[:-2], -1) @ self.basis.T
 
+    def loadings(self, pose_deviation: float) -> Array:
+        """L (2u, n) such that shapes are s0 + Lz for standard normal z, the pose erring by `pose_deviation`."""
+        variances = np.concatenate([np.full(POSE, pose_deviation**2 * len(self.mean)), self.variances])
+        return np.ascontiguousarray(self.basis.T * np.sqrt(variances))
+
+    def completed(self, shape: Array, mirrored: bool = False) -> Array:
+        """`shape` with its NaN points at their likeliest, for a model of size 1."""
+        if not np.isnan(shape).any():
+            return shape
+        loadings = self.loadings(0)
+        return complete(shape, self.mean, loadings @ loadings.T, mirrored)
+
     def resized(self, size: float, keep: float = 1.0) -> "ShapeModel":
         """The model of an object `size` across, with a count of its modes or a share of their variance."""
         modes, factor = mode_count(self.variances, keep), size / object_size(self.mean)
         return ShapeModel(self.mean * factor, self.basis[: POSE + modes], self.variances[:modes] * factor**2)
 
 
-def learn_shapes(shapes: Array, smooth: bool) -> tuple[ShapeModel, Array]:
+def learn_shapes(
+    shapes: Array, smooth: bool, known: Array | None = None, upright: Array | None = None
+) -> tuple[ShapeModel, Array]:
     """The model, of size 1, of shapes (count, landmarks, 2); and the shapes with NaN points estimated.
 
     With `smooth`, the covariance also allows every gentle deformation, so that it has full rank
-    from one shape up. Without, the modes are the shapes' principal components.
+    from one shape up. Without, the modes are the shapes' principal components. Points that are not
+    `known` (count, landmarks) are estimates already. The mean is turned as the `upright` (count,) shapes are.
     """
     shapes = shapes.copy()
     missing = np.isnan(shapes[..., 0])
-    aligned, mean = _aligned(shapes)
-    for _ in range(4 if missing.any() else 0):
-        covariance = _covariance(np.nan_to_num(aligned - mean), mean, smooth=True)
+    aligned, mean = _aligned(shapes, upright)
+    for _ in range(3 if missing.any() else 0):
+        covariance = _covariance(np.nan_to_num(aligned - mean), ~missing, mean, smooth=True)
         for index in np.flatnonzero(missing.any(axis=1)):
-            known = np.where(missing[index, :, None], np.nan, shapes[index])
-            shapes[index] = complete(known, mean, covariance)
-        aligned, mean = _aligned(shapes)
-    pose = _pose_basis(mean)
-    variances, modes = np.linalg.eigh(_covariance(aligned - mean, mean, smooth))
+            shapes[index] = complete(
+                np.where(missing[index, :, None], np.nan, shapes[index]), mean, covariance
+            )
+        aligned, mean = _aligned(shapes, upright)
+    covariance = _covariance(aligned - mean, ~missing if known is None else known, mean, smooth)
+    variances, modes = np.linalg.eigh(covariance)
     real = np.flatnonzero(variances > max(variances[-1] * 1e-10, 1e-16))[::-1][: mean.size - POSE]
-    basis, triangle = np.linalg.qr(np.hstack([pose.T, modes[:, real]]))
+    basis, triangle = np.linalg.qr(np.hstack([_pose_basis(mean).T, modes[:, real]]))
     basis = np.ascontiguousarray((basis * np.sign(np.diag(triangle))).T)
     return ShapeModel(mean, basis, variances[real]), shapes
 
@@ -75,7 +91,7 @@ def complete(shape: Array, mean: Array, covariance: Array, mirrored: bool = Fals
     offsets = (pose.inverse(shape) - mean).ravel()
     known = ~np.isnan(offsets)
     free = _pose_basis(mean)
-    spread = covariance + (free.T @ free + 1e-8 * np.eye(mean.size)) * object_size(mean) ** 2
+    spread = covariance + free.T @ free + 1e-6 * np.eye(mean.size)
     offsets = spread[:, known] @ np.linalg.solve(spread[np.ix_(known, known)], offsets[known])
     return np.where(np.isnan(shape), pose(mean + offsets.reshape(-1, 2)), shape)
 
@@ -87,17 +103,19 @@ def smooth_covariance(mean: Array, fields: tuple[tuple[float, float], ...]) -> A
     return np.kron(kernels, np.eye(2))
 
 
-def _aligned(shapes: Array) -> tuple[Array, Array]:
-    aligned, mean = align_shapes(shapes)
+def _aligned(shapes: Array, upright: Array | None) -> tuple[Array, Array]:
+    aligned, mean = align_shapes(shapes, upright)
     size = object_size(mean)
     return aligned / size, mean / size
 
 
-def _covariance(offsets: Array, mean: Array, smooth: bool) -> Array:
+def _covariance(offsets: Array, known: Array, mean: Array, smooth: bool) -> Array:
     rows = offsets.reshape(len(offsets), -1)
     scatter, count = rows.T @ rows, len(rows) - 1
     if smooth:
-        scatter, count = scatter + _WORTH * smooth_covariance(mean, _FIELDS), count + _WORTH
+        # An estimated point varies too little, so it is given the freedom that it had before being placed.
+        unseen = (~known).sum(axis=0).repeat(2) * _FIELDS[1][1] ** 2
+        scatter, count = scatter + _WORTH * smooth_covariance(mean, _FIELDS) + np.diag(unseen), count + _WORTH
     pose = _pose_basis(mean)
     away = np.eye(mean.size) - pose.T @ pose
     return away @ scatter @ away / max(count, 1)

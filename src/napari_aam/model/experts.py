@@ -1,0 +1,107 @@
+"""Patch experts: for each landmark, a map of how well every nearby spot looks like it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import uint64
+
+from napari_aam.core.arrays import Array, expect
+from napari_aam.core.compiled import kernel
+from napari_aam.images.pyramid import Pyramid
+from napari_aam.model.features import feature_windows
+from napari_aam.model.patches import cut_patches
+from napari_aam.model.procrustes import Similarity
+
+SIDE = 7  # Cells across a patch.
+REACH = 4  # Cells that a map extends to each side.
+_ONLY = np.zeros(1, np.int64)
+
+
+def windows_around(image: Pyramid, pose: Similarity, points: Array, size: float, span: int) -> Array:
+    """Orientation features (points, span, span, 8), in cells of 1 / `size` of the frame that `pose` maps."""
+    matrix, places = pose.matrix * (1 / size, 1 / size, 1), points * size
+    low = places.min(axis=0) - (span - 1) / 2
+    rows, columns = (places.max(axis=0) - low + (span + 3) / 2).tolist()
+    if (rows + 4) * (columns + 4) > 0.8 * len(points) * (span + 4) ** 2:
+        return feature_windows(image, "orientation", matrix, places - (span - 1) / 2, (span, span))
+    # Where the windows overlap, it is cheaper to cut them from one.
+    whole = feature_windows(image, "orientation", matrix, low[None], (int(rows), int(columns)))
+    return cut_patches(whole[None], low[None, None], _ONLY, places[None], span).reshape(-1, span, span, 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Experts:
+    """The experts of all landmarks at one scale, at which the object is `size` cells across.
+
+    `filters` is (landmarks, 1 + modes, SIDE, SIDE, 8) and `offsets` (landmarks, 1 + modes). A spot's
+    log-likelihood is the first filter's response plus the squares of the others', which stand for the
+    ways in which the landmark's look varies. `spreads` (landmarks,) is the first's on background.
+    """
+
+    size: float
+    filters: Array
+    offsets: Array
+    spreads: Array
+
+    def __post_init__(self) -> None:
+        expect(self.filters, (*self.offsets.shape, SIDE, SIDE, 8), np.float32, "The experts")
+        expect(self.offsets, (len(self.spreads), max(self.offsets.shape[1], 1)), np.float32, "Their offsets")
+        if not 4 <= self.size <= 1000:
+            raise ValueError("The experts' scale is out of range.")
+
+    def maps(self, image: Pyramid, pose: Similarity, points: Array) -> tuple[Array, Array]:
+        """Log-likelihoods within REACH cells of `points`, (landmarks, P, P); and the plain matches.
+
+        A match is the first filter's response in standard deviations of the background's.
+        """
+        windows = windows_around(image, pose, points, self.size, SIDE + 2 * REACH)
+        responses = correlate(windows, self.filters) - self.offsets[..., None, None]
+        varied = np.einsum("lkrc,lkrc->lrc", responses[:, 1:], responses[:, 1:])
+        return responses[:, 0] + varied, responses[:, 0] * self._sharpness
+
+    @cached_property
+    def _sharpness(self) -> Array:
+        return (1 / np.maximum(self.spreads, 1e-6)).astype(np.float32)[:, None, None]
+
+
+@kernel
+def correlate(windows: Array, filters: Array) -> Array:
+    """Each window (rows, columns, 8) against its own filters (count, height, width, 8), wherever they fit.
+
+    With the channels apart and the rows end to end, a filter cell is one long loop over all positions.
+    """
+    count, rows, columns, _ = windows.shape
+    height, width = filters.shape[2:4]
+    down, across = rows - height + 1, columns - width + 1
+    length = uint64(-(-down * columns // 16) * 16)
+    stride = uint64(rows * columns + width + 16)
+    planes, total = np.zeros(uint64(8) * stride, np.float32), np.empty(length, np.float32)
+    responses = np.empty((count, filters.shape[1], down, across), np.float32)
+    for window in range(count):
+        source = windows[window].reshape(-1, 8)
+        for cell in range(uint64(rows * columns)):
+            for channel in range(8):
+                planes[uint64(channel) * stride + cell] = source[cell, channel]
+        for number in range(filters.shape[1]):
+            total[:] = 0
+            for row in range(height):
+                for column in range(width):
+                    w = filters[window, number, row, column]
+                    w0, w1, w2, w3, w4, w5, w6, w7 = w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
+                    a = uint64(row * columns + column)
+                    b, c, d = a + stride, a + uint64(2) * stride, a + uint64(3) * stride
+                    e = d + stride
+                    f, g, h = e + stride, e + uint64(2) * stride, e + uint64(3) * stride
+                    for k in range(length):
+                        first = (
+                            w0 * planes[a + k] + w1 * planes[b + k] + w2 * planes[c + k] + w3 * planes[d + k]
+                        )
+                        rest = (
+                            w4 * planes[e + k] + w5 * planes[f + k] + w6 * planes[g + k] + w7 * planes[h + k]
+                        )
+                        total[k] += first + rest
+            for row in range(down):
+                for column in range(across):
+                    responses[window, number, row, column] = total[row * columns + column]
+    return responses
