@@ -1,3 +1,7 @@
+from .aam.result import Fit as Fit
+from .aam.storage import load_model as load_model
+from .aam.trained import Model as Model
+from .aam.training import train as train
 from .core.labels import Labels as Labels
 from .core.progress import Cancelled as Cancelled
 from .core.progress import watching as watching
@@ -9,12 +13,8 @@ from .images.reading import ImageFile as ImageFile
 from .images.reading import frames_of as frames_of
 from .images.reading import image_info as image_info
 from .images.reading import read_image as read_image
-from .aam.result import Fit as Fit
-from .aam.storage import load_model as load_model
-from .aam.trained import Model as Model
-from .aam.training import train as train
+from .labelling.session import Session as Session
+from .project.store import Project as Project
 from .robust.methods import FastRobustPCA as FastRobustPCA
 from .robust.methods import PlainPCA as PlainPCA
 from .robust.methods import RobustPCA as RobustPCA
-from .labelling.session import Session as Session
-from .project.store import Project as Project

@@ -124,11 +124,11 @@ def _root_trace(covariances: Array) -> Array:
 
 
 def _error_covariance(errors: Array, doubts: Array, ratios: Array, model: ShapeModel) -> Array:
-    """The held-out `errors` (count, landmarks, 2), steadied by how the shape prior ties landmarks together."""
+    """The held-out `errors` (count, landmarks, 2), steadied by the shape prior's ties between landmarks."""
     count = len(ratios)
-    own = np.zeros((count, 2, count, 2))
-    own[np.arange(count), :, np.arange(count)] = doubts * ratios[:, None, None] ** 2
-    own = own.reshape(2 * count, -1)
+    blocks = np.zeros((count, 2, count, 2))
+    blocks[np.arange(count), :, np.arange(count)] = doubts * ratios[:, None, None] ** 2
+    own = blocks.reshape(2 * count, -1)
     loadings = model.loadings(0.05)
     gain = np.linalg.inv(np.eye(loadings.shape[1]) + loadings.T @ np.linalg.solve(4 * own, loadings))
     tied = loadings @ gain @ loadings.T + 0.1 * own

@@ -48,7 +48,7 @@ def correct(model: "Model", image: ImageSource, fit: Fit | Array, pins: Pins) ->
 def _condition(
     calibration: Calibration, pose: Similarity, shape: Array, confidence: Confidence, pins: Array
 ) -> tuple[Array, Confidence]:
-    """`shape` with `pins` (NaN where free) met, and the others at their expected place given the pins' errors.
+    """`shape` with `pins` (NaN where free) met, and the others where expected given the pins' errors.
 
     Only landmarks whose errors go closely with the pinned ones move: a point that was right should stay.
     """

@@ -91,7 +91,7 @@ class Examples:
                 f"Landmark {self.scheme.names[landmark]!r} of {self.name(index)} is at infinity."
             )
         placed = ~np.isnan(self.shapes[..., 0])
-        for index in np.flatnonzero(placed.sum(axis=1) < 2):
+        for index in np.flatnonzero(placed.sum(axis=1) < 2).tolist():
             raise ValueError(f"{self.name(index)} has fewer than two landmarks placed. Leave it out.")
         for landmark in np.flatnonzero(~placed.any(axis=0)):
             raise ValueError(f"Landmark {self.scheme.names[landmark]!r} is missing from every image.")

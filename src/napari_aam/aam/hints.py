@@ -16,7 +16,7 @@ _FARTHEST = 1e7
 
 
 class Hints(NamedTuple):
-    """`box` is its least and greatest corners (2, 2); `start` and `pins` are (landmarks, 2), NaN where unknown."""
+    """`box` is its two corners (2, 2); `start` and `pins` are (landmarks, 2), NaN where unknown."""
 
     box: Array | None = None
     start: Array | None = None

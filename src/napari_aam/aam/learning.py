@@ -79,7 +79,7 @@ class LevelLearner:
 
     def _level(self, number: int, shape: ShapeModel, stream: StreamedPCA) -> Level:
         appearance = stream.finish()
-        # Until textures have been seen to vary, they are taken to vary half as much as one does within itself.
+        # Until textures are seen to vary, take them to vary half as much as one does within itself.
         variance = (stream.scatter / appearance.mean.size + appearance.mean.var() / 2) / stream.count
         noise = _CORRELATED * float(variance) if self._recipe.prior else 0.0
         return Level(shape, self._warps[number], self._recipe.features, appearance, noise)
@@ -173,4 +173,4 @@ def _covering(specimens: Sequence[Specimen], most: int) -> set[int]:
     for placed in known.T:
         lacking = min(most, 20) - np.count_nonzero(placed & chosen)
         chosen[np.flatnonzero(placed & ~chosen)[: max(lacking, 0)]] = True
-    return {specimens[index].image for index in np.flatnonzero(chosen)}
+    return {specimens[index].image for index in np.flatnonzero(chosen).tolist()}

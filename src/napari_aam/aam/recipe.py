@@ -110,7 +110,7 @@ def _per_level(name: str, given: Any, usual: list[float]) -> list[float]:
             f"{name} has {len(values)} values for {len(usual)} levels. Give one, or one for each."
         )
     for place, value in enumerate(values):
-        if isinstance(value, Real) and value > 1 and float(value).is_integer():
+        if isinstance(value, Real) and float(value) > 1 and float(value).is_integer():
             values[place] = int(float(value))
         elif not (isinstance(value, Real) and 0 <= float(value) <= 1):
             raise ValueError(f"{name} holds {value!r}. Give a count, or a share of variance between 0 and 1.")

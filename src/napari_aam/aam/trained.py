@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -78,7 +78,7 @@ class Model:
         """Place the landmarks on an image, given as an array or a path.
 
         The object is searched for unless a `box` [[row, column], [row, column]] or a rough `start`
-        (landmarks, 2) says where it is. `pins` maps landmarks, by index or name, to points that they must meet.
+        (landmarks, 2) says where it is. `pins` maps landmarks, by index or name, to points to meet.
         Each level stops after `iterations`, or at a step shorter than `tolerance` of its pixels.
         """
         settings = Settings.checked(self, fitter, iterations, tolerance, robust)
@@ -100,7 +100,7 @@ class Model:
         tolerance: float | None = None,
         robust: bool = False,
     ) -> Iterator[Fit | OSError | ValueError]:
-        """Yield each image's fit or, where it cannot be read, the error. Memory does not grow with their number.
+        """Yield each image's fit or, where it cannot be read, the error, in constant memory.
 
         `boxes`, `starts` and `pins` hold one entry, or None, for each image. The rest is as in `fit`.
         """
@@ -113,7 +113,7 @@ class Model:
                 raise ValueError(f"There are {count} images but {len(hints)} {name}.")
         columns = (repeat(None) if hints is None else hints for hints in (boxes, starts, pins))
         rows = enumerate(zip(images, *columns, strict=False), 1)
-        jobs = (Job(*row, name=f"Image {number}") for number, row in rows)
+        jobs = (Job(*row)._replace(name=f"Image {number}") for number, row in rows)
         return track(fit_jobs(self, jobs, settings), "Fitting", count)
 
     def correct(self, image: ImageSource, fit: Fit | Array, pins: Pins) -> Fit:
@@ -131,8 +131,8 @@ class Model:
 
     @cached_property
     def edges(self) -> Array:
-        """Pairs of landmarks (count, 2) to join in a drawing: the scheme's edges and curves, or else a mesh."""
-        along = [pair for curve in self.scheme.curves for pair in zip(curve, curve[1:], strict=False)]
+        """Landmarks (count, 2) to join in a drawing: the scheme's edges and curves, or else a mesh."""
+        along = [pair for curve in self.scheme.curves for pair in pairwise(curve)]
         pairs = np.array([*self.scheme.edges, *along], int)
         if not len(pairs):
             pairs = triangulate(self.shape.mean)[:, [0, 1, 1, 2, 2, 0]]
@@ -156,7 +156,7 @@ class Model:
         return Picture(warp, appearance)
 
     def instance(self, shape: Sequence[float] = (), appearance: Sequence[float] = ()) -> tuple[Array, Array]:
-        """Synthesise an image in 0..1 and its landmarks, from the first modes' weights in standard deviations."""
+        """An image in 0..1 and its landmarks, from the first modes' weights in standard deviations."""
         picture, weights = self.picture_at(-1), np.zeros(len(self.shape.basis))
         weights[POSE : POSE + len(self.shape_variances)] = _scaled("shape", shape, self.shape_variances)
         texture = picture.appearance.instance(_scaled("appearance", appearance, self.appearance_variances))

@@ -7,7 +7,7 @@ from napari_aam.core.progress import watching
 
 
 def compile_kernels() -> None:
-    """Run every kernel once on a toy. The first time takes most of a minute; after that they load from disk."""
+    """Run every kernel once on a toy. The first time takes most of a minute; then they load from disk."""
     images = np.random.default_rng(0).integers(0, 256, (4, 48, 48), np.uint8)
     shapes = np.array([[12, 12], [12, 36], [36, 24]]) + np.arange(24).reshape(4, 3, 2) % 5 / 2
     with watching(None):

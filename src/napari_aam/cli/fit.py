@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (.aam).")],
-    images: Annotated[
-        list[Path], typer.Argument(metavar="IMAGES...", help="Image files, or folders of them.")
-    ],
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGES", help="Image files, or folders of them.")],
     output: Annotated[
         Path,
         typer.Option(

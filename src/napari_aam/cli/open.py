@@ -9,7 +9,7 @@ import typer
 def command(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[FOLDER]", help="A folder of images, or an annotation file.", exists=True),
+        typer.Argument(metavar="FOLDER", help="A folder of images, or an annotation file.", exists=True),
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Open a scratch copy of the sample set.")] = False,
 ) -> None:

@@ -203,7 +203,7 @@ def _marginals(sites: Array, mean: Array, loadings: Array) -> Array:
 
 
 @kernel
-def _moments(values: Array, rows: Array, columns: Array, others: tuple, scratch: Array) -> tuple[float, ...]:
+def _moments(values: Array, rows: Array, columns: Array, others: tuple, scratch: Array) -> tuple:
     """Mean and covariance of exp(`values`) times the Gaussian `others`: (a, b, c) of precision, then mean."""
     a, b, c = float32(others[0] / 2), float32(others[1]), float32(others[2] / 2)
     row, column = float32(others[3]), float32(others[4])

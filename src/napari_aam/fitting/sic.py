@@ -15,7 +15,7 @@ class Sic:
     def __init__(self, level: Level, canvas: Canvas) -> None:
         self._level = level
         self._weights: Array | None = None
-        self._coupling = np.empty(0)
+        self._coupling: Array = np.empty(0)
 
     def linearise(self, items: Array, shapes: Array, errors: Array) -> System:
         level, modes = self._level, len(self._level.appearance)

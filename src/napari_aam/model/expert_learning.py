@@ -28,7 +28,7 @@ _BY_STRENGTH = 0.0
 
 @dataclass(frozen=True, eq=False)
 class PatchBank:
-    """Whitened examples (landmarks, views, D), zero where not `known` (landmarks, views), and their products."""
+    """Whitened examples (landmarks, views, D), zero where not `known`, and their products."""
 
     size: float
     background: Array
@@ -39,7 +39,7 @@ class PatchBank:
 
     @classmethod
     def of(cls, size: float, patches: Array, known: Array, surroundings: Array) -> "PatchBank":
-        """From `patches` (landmarks, views, SIDE, SIDE, 8) and wider `surroundings` (count, span, span, 8)."""
+        """From `patches` (landmarks, views, SIDE, SIDE, 8) and `surroundings` (count, span, span, 8)."""
         background = surroundings.mean(axis=(0, 1, 2))
         covariance = _stationary_covariance(surroundings - background)
         covariance[np.diag_indices_from(covariance)] += _RIDGE * covariance.diagonal().mean() + 1e-6
@@ -97,7 +97,7 @@ def _stationary_covariance(windows: Array) -> Array:
 
 
 def _leading_modes(scatter: Array, count: int) -> Array:
-    """Mixes (landmarks, count, views) of centred examples that are orthonormal and span their main variation."""
+    """Orthonormal mixes (landmarks, count, views) of centred examples that span their main variation."""
     mixes = np.random.default_rng(0).standard_normal((scatter.shape[1], count), np.float32)
     for _ in range(2):
         mixes, _ = np.linalg.qr(scatter @ mixes)

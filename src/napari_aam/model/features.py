@@ -102,6 +102,6 @@ def _normalise(cells: Array, windows: Array) -> None:
                 target[k] = np.sqrt(source[k] * gain[k])
         for window in range(count):
             target, first = windows[window, row].reshape(-1), uint64(window * (columns + 4))
-            for column in range(uint64(columns)):
+            for column in range(columns):
                 for channel in range(8):
-                    target[uint64(8) * column + uint64(channel)] = shares[channel, first + column]
+                    target[uint64(8 * column + channel)] = shares[channel, first + uint64(column)]

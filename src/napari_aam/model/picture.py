@@ -33,7 +33,7 @@ class Picture:
         return self.appearance.instance(self.appearance.project(texture))
 
     def draw(self, texture: Array, vertices: Array, low: Array, high: Array) -> tuple[Array, Array]:
-        """`texture` warped to `vertices`, from pixel `low` up to `high`: (rows, columns, channels), and its mask."""
+        """`texture` warped to `vertices`, from pixel `low` to `high`: (rows, columns, channels); a mask."""
         frame, corner = paste(self.warp, texture, np.nan)
         # Outside the mesh the frame takes its nearest value, so that the outline does not darken.
         nearest = ndimage.distance_transform_edt(

@@ -33,7 +33,7 @@ class Sampling:
     def of_cells(
         cls, landmarks: int, vertices: Array, segments: Array, weights: Array, places: Array, channels: int
     ) -> "Sampling":
-        """From each cell's ascending segment (cells,), weights (k, cells) and whole-number place (cells, 2)."""
+        """From each cell's ascending segment (cells,), weights (k, cells) and integer place (cells, 2)."""
         places = places - places.min(axis=0) + 1
         own = np.arange(len(places))
         grid = np.full(places.max(axis=0) + 2, -1)

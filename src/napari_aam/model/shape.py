@@ -41,7 +41,7 @@ class ShapeModel:
         return (shapes - self.mean).reshape(*shapes.shape[:-2], -1) @ self.basis.T
 
     def loadings(self, pose_deviation: float) -> Array:
-        """L (2u, n) such that shapes are s0 + Lz for standard normal z, the pose erring by `pose_deviation`."""
+        """L (2u, n): shapes are s0 + Lz for standard normal z, the pose erring by `pose_deviation`."""
         variances = np.concatenate([np.full(POSE, pose_deviation**2 * len(self.mean)), self.variances])
         return np.ascontiguousarray(self.basis.T * np.sqrt(variances))
 
