@@ -2,6 +2,8 @@ from .aam.result import Fit as Fit
 from .aam.storage import load_model as load_model
 from .aam.trained import Model as Model
 from .aam.training import train as train
+from .batch.tracking import Tracking as Tracking
+from .batch.tracking import track as track
 from .core.labels import Labels as Labels
 from .core.progress import Cancelled as Cancelled
 from .core.progress import watching as watching
