@@ -42,6 +42,13 @@ def test_a_neighbouring_folder_is_searched_only_if_it_is_for_images(tmp_path):
     assert read_naming(tmp_path / "annotations", "1.png", images=other.parent).images == [other]
 
 
+def test_a_few_namesakes_next_door_are_not_taken_for_the_images(tmp_path):
+    touch_images(tmp_path, "images/1.png", "old scans of another study/2.png")
+    labels = read_naming(tmp_path / "annotations", "1.png", "2.png", "3.png")
+    assert labels.unmatched == (0, 1, 2)
+    assert f"occur in {tmp_path / 'images'}" in labels.notes[0]
+
+
 def test_a_nested_folder_of_files_with_junk(tmp_path):
     images = touch_images(tmp_path, "a/1.png", "b/1.jpg")
     for name in ("a/1.pts", "b/1.PTS"):

@@ -1,6 +1,5 @@
 from importlib.resources import files
 
-import napari
 from npe2 import PluginManifest
 from panel_kit import SAMPLE, distance, wait, wings
 
@@ -19,18 +18,15 @@ def test_the_demo_has_labelled_and_unlabelled_images(tmp_path):
     assert [len(list(tmp_path.rglob(pattern))) for pattern in ("*.jpg", "*.pts")] == [40, 30]
 
 
-def test_the_samples_train_and_fit_in_a_real_window(display, qtbot):
-    viewer = napari.Viewer(show=False)
-    try:
-        open_panels(viewer)
-        model, fit = (viewer.window.dock_widgets[f"{name} (napari-aam)"] for name in ("Model", "Fit"))
-        viewer.open_sample("napari-aam", "training-wings")
-        model.train_button.native.click()
-        wait(qtbot, model.status)
-        viewer.open_sample("napari-aam", "test-wings")
-        viewer.dims.set_point(0, 2)
-        fit.fit_button.native.click()
-        wait(qtbot, fit.status, fit.display.drawing)
-        assert distance(viewer.layers["Fitted shape"].data[:, 1:], wings("test")[1][2]) < 2
-    finally:
-        viewer.close()
+def test_the_samples_train_and_fit_in_a_real_window(display, make_napari_viewer, qtbot):
+    viewer = make_napari_viewer()
+    open_panels(viewer)
+    model, fit = (viewer.window.dock_widgets[f"{name} (napari-aam)"] for name in ("Model", "Fit"))
+    viewer.open_sample("napari-aam", "training-wings")
+    model.train_button.native.click()
+    wait(qtbot, model.status)
+    viewer.open_sample("napari-aam", "test-wings")
+    viewer.dims.set_point(0, 2)
+    fit.fit_button.native.click()
+    wait(qtbot, fit.status, fit.display.drawing)
+    assert distance(viewer.layers["Fitted shape"].data[:, 1:], wings("test")[1][2]) < 2

@@ -16,7 +16,10 @@ from napari_aam.images.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES, walk
 
 SUFFIXES = tuple(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
 MOST_FOLDERS = 20_000
-_IMAGE_FOLDER = re.compile(r"(?i)im(a?g|$)|photo|^pic|^jpe?g|^png|^tif|frame|scan|video")
+# At most three words, so that a sentence about images is not taken for their folder.
+_IMAGE_FOLDER = re.compile(
+    r"(?i)(?!(?:[^ _-]*[ _-]+){3})(?:pic|jpe?g|png|tif|ims?$|.*(?:ima?g|photo|frame|scan|video))"
+)
 
 
 @dataclass
@@ -56,10 +59,14 @@ def find_images(names: Iterable[str], source: Path, given: Path | None, by_file_
     if not (given or matches.found or matches.ambiguous):
         above = root.absolute().parent
         named = ((path := Path(os.path.normpath(above / folder)), listed(path)) for folder in {"", *folders})
-        matches = _match(wanted, above, chain(named, _neighbours(root.absolute(), source)), {}, by_file_name)
-        if matches.found:
-            where = os.path.commonpath([image.parent for image in matches.found.values()])
-            matches.notes.append(f"The images were found in {where}.")
+        nearby = _match(wanted, above, chain(named, _neighbours(root.absolute(), source)), {}, by_file_name)
+        where = os.path.commonpath([image.parent for image in nearby.found.values()] or [above])
+        # A few names in common may be chance: every study has a 1.png.
+        if 2 * (len(nearby.found) + len(nearby.ambiguous)) > len(wanted):
+            matches = nearby
+            matches.notes += [f"The images were found in {where}."] if nearby.found else []
+        elif nearby.found:
+            matches.notes.append(f"Some names occur in {where}. To use it, give it as --images.")
     return matches
 
 
@@ -76,7 +83,7 @@ def _neighbours(root: Path, source: Path) -> Iterator[tuple[Path, list[str]]]:
     """Folders beside `root` whose names say that they hold images, or that the annotation file repeats."""
     try:
         for folder in sorted(root.parent.iterdir()):
-            called = _IMAGE_FOLDER.search(folder.name) or source.stem.endswith(f"_{folder.name}")
+            called = _IMAGE_FOLDER.match(folder.name) or source.stem.endswith(f"_{folder.name}")
             if called and folder != root and folder.is_dir():
                 yield from walk(folder)
     except OSError:

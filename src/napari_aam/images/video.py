@@ -26,9 +26,10 @@ class Video:
             stream = container.streams.video[0]
             # The count in the header is often absent or wrong, and the frame rate may vary.
             packets = [(p.pts, p.is_keyframe) for p in container.demux(stream) if p.size and not p.is_discard]
-            self.info = ImageInfo((stream.height, stream.width), 3, frames=len(packets))
+            codec = stream.codec_context
+            self.info = ImageInfo((codec.height, codec.width), 3, frames=len(packets))
             # AVI numbers frames in the order of decoding, which need not be that of showing.
-            shuffled = container.format.name == "avi" and stream.codec_context.has_b_frames
+            shuffled = container.format.name == "avi" and codec.has_b_frames
         if not packets:
             raise ValueError("it holds no frames")
         self._times = sorted({time for time, _ in packets if time is not None})
