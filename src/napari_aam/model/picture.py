@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from napari_aam.core.arrays import Array, expect
 from napari_aam.images.pyramid import Pyramid
+from napari_aam.model.drawing import draw
 from napari_aam.model.level import Warp, texture_of
-from napari_aam.model.mesh import MeshWarp, cover
+from napari_aam.model.mesh import MeshWarp
 from napari_aam.model.pca import Subspace
 from napari_aam.model.procrustes import fit_similarity, object_size
 
@@ -34,31 +34,14 @@ class Picture:
 
     def draw(self, texture: Array, vertices: Array, low: Array, high: Array) -> tuple[Array, Array]:
         """`texture` warped to `vertices`, from pixel `low` to `high`: (rows, columns, channels); a mask."""
-        frame, corner = paste(self.warp, texture, np.nan)
-        # Outside the mesh the frame takes its nearest value, so that the outline does not darken.
-        nearest = ndimage.distance_transform_edt(
-            np.isnan(frame[..., 0]), return_distances=False, return_indices=True
-        )
-        frame = frame[*nearest]
-        places, owners, weights = cover(vertices, self.warp.triangles, low, high)
-        corners = (self.warp.reference - corner).astype(np.float32)[self.warp.triangles]
-        sources = sum(weights[k] * corners[owners, k].T for k in range(3))
-        drawn = np.zeros((*np.maximum(high - low, 0), self.warp.channels), np.float32)
-        mask = np.zeros(drawn.shape[:2], bool)
-        where = tuple((places - low).T)
-        mask[where] = True
-        for channel in range(self.warp.channels):
-            drawn[*where, channel] = ndimage.map_coordinates(
-                frame[..., channel], sources, order=1, mode="nearest"
-            )
-        return drawn, mask
+        return draw(self.warp, texture, vertices, low, high)
 
 
-def paste(warp: Warp, texture: Array, fill: float = 0.0) -> tuple[Array, Array]:
+def paste(warp: Warp, texture: Array) -> tuple[Array, Array]:
     """A texture (N,) as an image (rows, columns, channels), and that image's corner in the frame."""
     corner = warp.places.min(axis=0)
     places = warp.places - corner
-    frame = np.full((*(places.max(axis=0) + 1), warp.channels), fill, np.float32)
+    frame = np.zeros((*(places.max(axis=0) + 1), warp.channels), np.float32)
     frame[*places.T] = texture.reshape(len(places), -1)
     return frame, corner
 
