@@ -1,6 +1,7 @@
 """The course of a fit: read the image, find a start, run the fitter."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,10 +10,12 @@ import numpy as np
 
 from napari_aam.aam.examples import open_image
 from napari_aam.aam.hints import Hints, Pins, shape_in_box
+from napari_aam.aam.occlusion import fit_through_occlusion
 from napari_aam.aam.options import MOST_ITERATIONS, check_choice
 from napari_aam.aam.result import Fit
 from napari_aam.fitting.blend import ITERATIONS, blend
 from napari_aam.fitting.gauss_newton import RULES, descend
+from napari_aam.fitting.regression import regress
 from napari_aam.fitting.search import search
 from napari_aam.fitting.track import Track
 from napari_aam.images.reading import ImageSource
@@ -76,10 +79,20 @@ def fit_jobs(model: "Model", jobs: Iterable[Job], settings: Settings) -> Iterato
                 break
         if not begun:
             return
-        if tracks:
+        if tracks and not settings.robust:
             _advance(model, tracks, settings)
         for job, track in begun:
-            yield _finish(model, job, track, settings) if isinstance(track, Track) else track
+            if not isinstance(track, Track):
+                yield track
+            elif settings.robust:
+                yield fit_through_occlusion(model, track, job.box, partial(_fit_alone, job, settings))
+            else:
+                yield _finish(model, job, track, settings)
+
+
+def _fit_alone(job: Job, settings: Settings, model: "Model", track: Track) -> Fit:
+    _advance(model, [track], settings)
+    return _finish(model, job, track, settings)
 
 
 def _begin(model: "Model", job: Job) -> Track:
@@ -99,7 +112,10 @@ def _advance(model: "Model", tracks: list[Track], settings: Settings) -> None:
         blend(model.guide, model.levels, tracks, settings.iterations, settings.tolerance)
         return
     for number, level in enumerate(model.levels):
-        descend(tracks, level, number, RULES[settings.fitter], settings.iterations, settings.tolerance)
+        if settings.fitter == "regression":
+            regress(tracks, level, model.regressions[number], number, settings.iterations, settings.tolerance)
+        else:
+            descend(tracks, level, number, RULES[settings.fitter], settings.iterations, settings.tolerance)
 
 
 def _finish(model: "Model", job: Job, track: Track, settings: Settings) -> Fit:

@@ -1,10 +1,10 @@
 """The names of the choices that training and fitting offer. Importing this is quick."""
 
-PRESETS = ("default", "classic", "fast")
+PRESETS = ("default", "classic", "combined", "fast")
 WARPS = ("mesh", "patches")
 FEATURES = ("grey", "colour", "orientation")
 GAUSS_NEWTON = ("fast-sic", "fast-forward", "sic", "fast-sic-approx", "fast-forward-approx", "poic")
-FITTERS = ("blend", *GAUSS_NEWTON)
+FITTERS = ("blend", "regression", *GAUSS_NEWTON)
 
 MOST_LANDMARKS = 1000
 MOST_LEVELS = 8

@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_aam.aam.options import FEATURES, MOST_LEVELS, WARPS, check_choice
 from napari_aam.core.arrays import Array
+from napari_aam.model.combined import variance_shares
 from napari_aam.model.features import CELL, CHANNELS
 from napari_aam.model.level import Warp
 from napari_aam.model.mesh import MeshWarp, triangulate
@@ -72,7 +73,8 @@ def make_recipe(
     appearance_modes: Modes,
 ) -> Recipe:
     """Fill the options that are None, for `count` images of objects about `native_size` pixels across."""
-    classic = preset == "classic"
+    combined = preset == "combined"
+    classic = combined or preset == "classic"
     warp, features = (
         warp or ("mesh" if classic else "patches"),
         features or ("grey" if classic else "orientation"),
@@ -87,10 +89,12 @@ def make_recipe(
         listed = [len(modes) for modes in (shape_modes, appearance_modes) if isinstance(modes, Sequence)]
         levels = max(listed, default=0)
         if levels < 2:
-            levels = 2 if classic else max(1, math.floor(math.log2(size / _COARSEST)) + 1)
+            levels = 2 + combined if classic else max(1, math.floor(math.log2(size / _COARSEST)) + 1)
     if not isinstance(levels, Integral) or not 1 <= levels <= MOST_LEVELS:
         raise ValueError(f"levels is {levels}, but must be a whole number from 1 to {MOST_LEVELS}.")
-    if classic:
+    if combined:
+        usual = (np.array(variance_shares(levels)),) * 2
+    elif classic:
         rise = np.linspace(1, 0, levels)[::-1]
         usual = np.round(3 + 7 * rise).astype(int), np.round(50 + 150 * rise).astype(int)
     else:

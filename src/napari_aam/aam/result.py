@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from napari_aam.aam.cleaner import Occlusion
 from napari_aam.aam.confidence import Confidence
 from napari_aam.aam.examples import open_image
 from napari_aam.aam.views import FrameView, View, frame_view, image_view
@@ -49,6 +50,7 @@ class Fit:
     runs: tuple[Run, ...] = field(repr=False)
     candidates: tuple[Candidate, ...] = field(default=(), repr=False)
     judged: Confidence | None = field(default=None, repr=False)
+    occlusion: Occlusion | None = field(default=None, repr=False)
 
     @cached_property
     def confidence(self) -> Confidence:
@@ -107,6 +109,16 @@ class Fit:
     def residual(self) -> Array:
         """The image's brightness less the reconstruction's, (rows, columns); zero off the object."""
         return self._whole(self._final.residual)
+
+    @cached_property
+    def mask(self) -> Array:
+        """The pixels (rows, columns) that a robust fit found covered. A plain fit looks for none."""
+        return self.occlusion.mask() if self.occlusion else np.zeros(self._pyramid.shape, bool)
+
+    @property
+    def hidden(self) -> Array:
+        """Which landmarks (landmarks,) lie under the `mask`."""
+        return self.occlusion.covers(self.shape) if self.occlusion else np.zeros(len(self.shape), bool)
 
     def view(self, step: int = -1) -> View:
         """Reconstruction and residual of just the object's region, at one of `steps` or (-1) the result."""

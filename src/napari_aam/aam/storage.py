@@ -1,10 +1,13 @@
 """The model file."""
 
 from napari_aam.aam.confidence import Calibration
+from napari_aam.aam.thumbnails import Thumbnails
 from napari_aam.aam.trained import FORMAT_VERSION, Model
 from napari_aam.core.archive import read_archive
 from napari_aam.core.files import PathLike
 from napari_aam.core.scheme import Scheme
+from napari_aam.fitting.regression import Regression
+from napari_aam.model.combined import Combined
 from napari_aam.model.experts import Experts
 from napari_aam.model.guide import Guide
 from napari_aam.model.level import Level
@@ -14,7 +17,21 @@ from napari_aam.model.pca import Subspace
 from napari_aam.model.picture import Picture
 from napari_aam.model.shape import ShapeModel
 
-_PARTS = (Scheme, ShapeModel, Level, MeshWarp, PatchWarp, Subspace, Picture, Guide, Experts, Calibration)
+_PARTS = (
+    Scheme,
+    ShapeModel,
+    Level,
+    MeshWarp,
+    PatchWarp,
+    Subspace,
+    Picture,
+    Guide,
+    Experts,
+    Calibration,
+    Thumbnails,
+    Regression,
+    Combined,
+)
 
 
 def load_model(path: PathLike) -> Model:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.aam.combining import combined_instance
 from napari_aam.aam.confidence import Calibration
 from napari_aam.aam.correction import correct
 from napari_aam.aam.examples import is_path
@@ -15,12 +16,14 @@ from napari_aam.aam.fitting import Job, Settings, fit_jobs
 from napari_aam.aam.hints import Pins
 from napari_aam.aam.options import GAUSS_NEWTON
 from napari_aam.aam.result import Fit
+from napari_aam.aam.thumbnails import Thumbnails
 from napari_aam.aam.views import synthesis
 from napari_aam.core.archive import write_archive
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import track
 from napari_aam.core.scheme import Scheme
+from napari_aam.fitting.regression import Regression
 from napari_aam.images.reading import ImageSource
 from napari_aam.model.features import CELL
 from napari_aam.model.guide import Guide
@@ -48,10 +51,12 @@ class Model:
     picture: Picture | None
     guide: Guide
     calibration: Calibration
+    thumbnails: Thumbnails
+    regressions: tuple[Regression, ...] = ()
 
     def __post_init__(self) -> None:
         counts = {len(self.scheme), len(self.shape.mean), *(len(level.shape.mean) for level in self.levels)}
-        counts |= {len(self.guide.shape.mean), len(self.calibration.ratios)}
+        counts |= {len(self.guide.shape.mean), len(self.calibration.ratios), self.thumbnails.shapes.shape[1]}
         if len(counts) > 1 or not self.levels:
             raise ValueError("The model's parts do not agree on the landmarks.")
 
@@ -61,7 +66,9 @@ class Model:
     @property
     def fitters(self) -> tuple[str, ...]:
         """The fitters that this model can run, its best first."""
-        return ("blend",) * (self.preset == "default") + GAUSS_NEWTON
+        return (
+            ("blend",) * (self.preset == "default") + ("regression",) * bool(self.regressions) + GAUSS_NEWTON
+        )
 
     def fit(
         self,
@@ -80,6 +87,7 @@ class Model:
         The object is searched for unless a `box` [[row, column], [row, column]] or a rough `start`
         (landmarks, 2) says where it is. `pins` maps landmarks, by index or name, to points to meet.
         Each level stops after `iterations`, or at a step shorter than `tolerance` of its pixels.
+        With `robust`, FR-PCA first finds what covers the object, and the fit ignores that.
         """
         settings = Settings.checked(self, fitter, iterations, tolerance, robust)
         return _unless_error(next(fit_jobs(self, [Job(image, box, start, pins)], settings)))
@@ -147,6 +155,11 @@ class Model:
     def appearance_variances(self) -> Array:
         return self.picture_at(-1).appearance.variances
 
+    @property
+    def combined_variances(self) -> Array:
+        """Of the modes that move shape and texture together, which only the combined preset has."""
+        return self.regressions[-1].model.joint.variances if self.regressions else np.empty(0)
+
     def picture_at(self, level: int) -> Picture:
         """What reconstructs the image for the steps of a level."""
         if self.picture:
@@ -155,12 +168,18 @@ class Model:
         assert isinstance(warp, MeshWarp)
         return Picture(warp, appearance)
 
-    def instance(self, shape: Sequence[float] = (), appearance: Sequence[float] = ()) -> tuple[Array, Array]:
+    def instance(
+        self, shape: Sequence[float] = (), appearance: Sequence[float] = (), combined: Sequence[float] = ()
+    ) -> tuple[Array, Array]:
         """An image in 0..1 and its landmarks, from the first modes' weights in standard deviations."""
         picture, weights = self.picture_at(-1), np.zeros(len(self.shape.basis))
         weights[POSE : POSE + len(self.shape_variances)] = _scaled("shape", shape, self.shape_variances)
         texture = picture.appearance.instance(_scaled("appearance", appearance, self.appearance_variances))
-        return synthesis(picture, texture, self.shape.instance(weights), self.shape.mean)
+        points = self.shape.instance(weights)
+        if len(combined):
+            joint = _scaled("combined", combined, self.combined_variances)
+            points, texture = combined_instance(self, joint, points, texture)
+        return synthesis(picture, texture, points, self.shape.mean)
 
     def summary(self) -> str:
         """What the model is, in a few lines."""

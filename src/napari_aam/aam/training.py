@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from napari_aam.aam.calibrating import calibrate
+from napari_aam.aam.combining import learn_regressions
 from napari_aam.aam.examples import Examples
 from napari_aam.aam.learning import GuideLearner, LevelLearner, PictureLearner
 from napari_aam.aam.options import PRESETS, check_choice
 from napari_aam.aam.recipe import Modes, finest_size, make_recipe
 from napari_aam.aam.specimens import by_image, gather_specimens, shape_model_of
+from napari_aam.aam.thumbnails import ThumbnailLearner
 from napari_aam.aam.trained import Model
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
@@ -31,12 +33,14 @@ def train(
     shape_modes: Modes = None,
     appearance_modes: Modes = None,
     names: Sequence[str] | None = None,
+    disturbed: Sequence[int] | Array = (),
 ) -> Model:
     """Learn a model from `images` (arrays or paths) and `shapes` (images, landmarks, 2), NaN where missing.
 
     Options left out come from the preset and the data. `size` is the object's at the finest of `levels`,
     in pixels. Modes are a count or a share of variance, one for all levels or one for each, and are capped
-    by what the data supports. `names` are what errors call the images.
+    by what the data supports. `names` are what errors call the images. Robust fits do not learn the
+    object's look from the images that `disturbed` picks, by number or as a mask.
     """
     check_choice("preset", preset, PRESETS)
     examples = Examples.checked(images, shapes, scheme, names)
@@ -55,9 +59,11 @@ def train(
     guides = GuideLearner(smooth, specimens, finest_size(native_size) / 2, 384 if blended else 96)
     textures = LevelLearner(recipe, shape, len(modelled), guides.images if blended else ())
     pictures = None if recipe.pictorial else PictureLearner(shape, len(examples), min(native_size, 128))
+    thumbnails = ThumbnailLearner(smooth.mean, len(examples), disturbed, order)
     for image, seen in by_image(examples, specimens, "Reading images"):
         for specimen in seen:
             guides.add(image, specimen)
+            thumbnails.add(image, specimen)
             if len(modelled) == len(specimens) or not specimen.twin:
                 textures.add(image, specimen)
             if pictures:
@@ -68,4 +74,6 @@ def train(
     )
     picture = pictures.finish() if pictures else None
     guide = guides.without((), smooth)
-    return Model(examples.scheme, preset, len(examples), shape, found, picture, guide, calibration)
+    regressions = learn_regressions(examples, modelled, recipe, found) if preset == "combined" else ()
+    parts = (shape, found, picture, guide, calibration, thumbnails.finish(), regressions)
+    return Model(examples.scheme, preset, len(examples), *parts)
