@@ -24,7 +24,13 @@ def launch(path: Path | None, *, demo: bool = False) -> None:
         path = Path(tempfile.mkdtemp(prefix="napari-aam-")) / "wings"
         copy_sample(path)
         print(f"The demo works on a copy of the sample set in {path}")
+    from qtpy.QtWidgets import QApplication, QMainWindow
+
     open_panels(napari.Viewer(title="napari-aam"), path)
+    # At napari's usual size, the docks leave the image a third of the window.
+    for window in QApplication.topLevelWidgets():
+        if isinstance(window, QMainWindow):
+            window.showMaximized()
     # napari collects garbage whenever a layer is removed. Without what is loaded by now, that is quick.
     gc.freeze()
     napari.run()

@@ -1,6 +1,5 @@
 """The part of the Label panel that exists while a project is open."""
 
-import textwrap
 import time
 from collections.abc import Callable
 from typing import Any
@@ -62,15 +61,15 @@ class Bench(QWidget):
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.tick)
         self._timer.start(700)
-        viewer.canvas.overlays.text.font_size = 10
+        viewer.canvas.overlays.text.font_size = hints.FONT_SIZE
+        viewer.canvas.events.size.connect(self._describe)
         session.moved.emit()
         session.changed.emit()
-        # Docking the panel changes the size of the canvas.
-        QTimer.singleShot(0, self.layers.frame)
 
     def shut(self) -> None:
         """Let go of the viewer and the project. All that was done is on disk already."""
         self._timer.stop()
+        self.viewer.canvas.events.size.disconnect(self._describe)
         with self.status.reporting():
             self.layers.picture.save_contrast()
         self.mouse.close()
@@ -96,7 +95,7 @@ class Bench(QWidget):
             # A drag that could not be saved must not stay on screen as if it had been.
             self.layers.draw()
             if not self.isVisible():
-                self.viewer.canvas.overlays.text.text = textwrap.fill(str(error), 70)
+                self._hint(str(error))
 
     def tick(self) -> None:
         """Catch up with other windows and with workers, and keep the other panels' labels fresh."""
@@ -111,20 +110,18 @@ class Bench(QWidget):
     def next_doubtful(self) -> None:
         session = self.session
         if (index := session.select_doubtful()) is None:
-            self.layers.frame()
+            self.layers.view.frame()
             self.status.say("That was every point that is not pinned. Enter accepts.")
         else:
-            self.layers.look(session.shape[index], max(object_size(session.shape) / 2.5, 24))
+            self.layers.view.look(session.shape[index], max(object_size(session.shape) / 2.5, 24))
 
     def select_beside(self, by: int) -> None:
-        session, camera = self.session, self.viewer.scene.camera
+        session = self.session
         if not len(session.slots):
             return
         index = min(by, 0) if session.selected is None else session.selected + by
         session.select(index % len(session.slots))
-        point = session.shape[session.selected]
-        if (abs(point - camera.center[-2:]) * camera.zoom > np.array(self.viewer.canvas.size) * 0.45).any():
-            camera.center = tuple(point)
+        self.layers.view.reveal(session.shape[session.selected])
 
     def push(self, down: int, across: int) -> None:
         self.session.adjust(shift=np.array([down, across]) * 8 / self.viewer.scene.camera.zoom)
@@ -141,15 +138,6 @@ class Bench(QWidget):
         self.status.say(
             f"Marked {names} missing in this image. To place it again, choose it in the list and click."
         )
-
-    def toggle_view(self) -> None:
-        layers, camera = self.layers, self.viewer.scene.camera
-        before = (*camera.center, camera.zoom)
-        layers.frame()
-        if np.allclose(before, (*camera.center, camera.zoom)):
-            layers.on_object = not layers.on_object
-            layers.frame()
-            self.session.project.set_setting("zoom to object", layers.on_object)
 
     def add_object(self) -> None:
         self.session.add_object()
@@ -178,6 +166,9 @@ class Bench(QWidget):
 
     def _lay_out(self) -> None:
         self.title.setStyleSheet("font-weight: bold")
+        # Buttons must not move under the pointer from one image to the next.
+        self.details.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 6)
+        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.robust = QCheckBox("Fit through occlusions")
         self.robust.setToolTip("For objects that are partly covered. Slower. P proposes again on this image.")
         self.robust.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -223,12 +214,15 @@ class Bench(QWidget):
         self.status.say(text)
 
     def _describe(self) -> None:
-        session, overlay = self.session, self.viewer.canvas.overlays.text
+        session = self.session
         self.title.setText(str(session.key))
         self.details.setText(hints.description(session))
         self.model_state.setText(hints.model_state(session))
-        overlay.text = hints.next_step(session, self.mouse.tool)
-        overlay.visible = bool(overlay.text)
+        self._hint(hints.next_step(session, self.mouse.tool))
+
+    def _hint(self, text: str) -> None:
+        overlay = self.viewer.canvas.overlays.text
+        overlay.text, overlay.visible = hints.wrapped(text, self.viewer.canvas.size[1]), bool(text)
 
     def _publish_model(self) -> None:
         workspace, proposer = self._workspace, self.session.proposer

@@ -81,7 +81,7 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
             Command("Mark missing", bench.mark_missing, ("M", "Delete", "Backspace")),
             Command("Unpin", session.unpin, ("U",)),
             Command("Respace the curve evenly", session.respace, ("Shift-R",)),
-            Command("Show the whole image, or the object", bench.toggle_view, ("H",)),
+            Command("Show the whole image, or the object", bench.layers.view.toggle, ("H",)),
             Command("Larger markers", partial(bench.layers.scale_markers, 1.25), ("]",)),
             Command("Smaller markers", partial(bench.layers.scale_markers, 0.8), ("[",)),
             Command("Reset the contrast", bench.layers.picture.reset_contrast),

@@ -1,8 +1,21 @@
 """The words that say where a person is and what to do next."""
 
+import textwrap
+
 from napari_aam.gui.label.painting import status_text
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Status
+
+FONT_SIZE, _LETTER_WIDTH, _GAP = 8, 8, "   "
+
+
+def wrapped(text: str, canvas_width: int) -> str:
+    """Broken into lines that fit the canvas, between the parts of a hint where that is enough."""
+    room, lines = max(canvas_width // _LETTER_WIDTH, 20), [""]
+    for part in text.split(_GAP):
+        joined = f"{lines[-1]}{_GAP}{part}".strip()
+        lines[-1:] = [joined] if len(joined) <= room else [lines[-1], *textwrap.wrap(part, room)]
+    return "\n".join(filter(None, lines))
 
 
 def next_step(session: Session, tool: str | None) -> str:
@@ -29,7 +42,7 @@ def description(session: Session) -> str:
     record = session.record
     facts = [status_text(record.status).capitalize()]
     if record.score is not None and record.status is not Status.CONFIRMED:
-        facts.append(f"score {record.score:.2f}" + (f": {record.verdict}" if record.verdict else ""))
+        facts.append(f"score {record.score:.2f}" + (f" ({record.verdict})" if record.verdict else ""))
     facts += [f"ID {record.specimen}"] if record.specimen else []
     facts += [f"group {record.group}"] if record.group else []
     facts += [f"{record.scale:.4g} {record.unit or 'units'}/pixel"] if record.scale else []

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QHeaderView,
+    QSizePolicy,
     QTableView,
     QVBoxLayout,
     QWidget,
@@ -107,7 +108,9 @@ class ImageList(QWidget):
         table.setModel(self.model)
         table.setShowGrid(False)
         table.setWordWrap(False)
-        table.setMinimumHeight(70)
+        # The list takes the room that is left, and never pushes the buttons below it out of sight.
+        table.setMinimumHeight(50)
+        table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)

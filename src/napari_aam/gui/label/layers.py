@@ -13,6 +13,7 @@ from qtpy.QtCore import QTimer
 from napari_aam.core.arrays import Array
 from napari_aam.gui.label.painting import point_colours, segments
 from napari_aam.gui.label.picture import PictureLayer
+from napari_aam.gui.label.view import View
 from napari_aam.gui.results import marker_size
 from napari_aam.labelling.session import Session
 
@@ -32,12 +33,12 @@ class SessionLayers:
     def __init__(self, viewer: ViewerModel, session: Session) -> None:
         self.viewer, self.session = viewer, session
         self.picture = PictureLayer(viewer, session)
-        self.on_object: bool = session.project.setting("zoom to object", False)
+        self.view = View(viewer, session)
         self._marker_scale: float = session.project.setting("marker scale", 1)
         self.rows = np.empty(0, int)  # The landmark in each row of the points layer.
         self.others: dict[Any, Array] = {}  # The shapes of the image's other objects.
         self._layers: dict[str, Any] = {}
-        self._drawing = self._dragging = self._framed = False
+        self._drawing = self._dragging = False
         self._image: Layer | None = None
         self._drawn = np.empty((0, 2))
         self._light: bool | None = None
@@ -56,6 +57,7 @@ class SessionLayers:
         return [layer for layer in (self.picture.layer, *overlays) if layer is not None]
 
     def close(self) -> None:
+        self.view.close()
         self.viewer.layers.events.removed.disconnect(self._on_removed)
         for layer in self.all:
             if layer in self.viewer.layers:
@@ -64,7 +66,7 @@ class SessionLayers:
     def show_image(self) -> None:
         with self._own_change():
             self.picture.show()
-        self._framed = self._dragging = False
+        self._dragging = False
         if self._image is not self.picture.layer:
             self._image = self.picture.layer
             self._adopt(self._image)
@@ -83,9 +85,7 @@ class SessionLayers:
             self._draw_points(shape)
             self._draw_others()
             self.lines("edges", segments(shape, session.slots.scheme))
-        if seen and not self._framed:
-            self.frame()
-            self._framed = not self.on_object or len(self.rows) > 2
+        self.view.follow()
 
     def preview(self, shape: Array) -> None:
         """Show the points at `shape` while they are being dragged."""
@@ -108,21 +108,6 @@ class SessionLayers:
             layer.data = data
             if not 0.7 < layer.edge_width / width < 1.4:
                 layer.edge_width = width
-
-    def frame(self) -> None:
-        """Fill the canvas with the object if `on_object`, and else with the image and any point beyond it."""
-        if self.session.pixels is None:
-            return
-        corners, margin = self.session.shape[self.rows], 1.3
-        if not self.on_object or len(corners) < 3:
-            corners, margin = np.vstack([corners, (0, 0), self.session.pixels.shape[:2]]), 1.06
-        low, high = corners.min(axis=0), corners.max(axis=0)
-        self.look((low + high) / 2, np.maximum(high - low, 8) * margin)
-
-    def look(self, centre: Array, span: Array | float) -> None:
-        camera = self.viewer.scene.camera
-        camera.center = tuple(centre)
-        camera.zoom = float(np.min(np.array(self.viewer.canvas.size) / span))
 
     def scale_markers(self, factor: float) -> None:
         self._marker_scale = float(np.clip(self._marker_scale * factor, 0.3, 3))

@@ -1,0 +1,68 @@
+"""Where the camera looks."""
+
+import numpy as np
+from napari.components import ViewerModel
+
+from napari_aam.core.arrays import Array
+from napari_aam.labelling.session import Session
+
+
+class View:
+    """Frames each image as it appears, or its object if `on_object`, until the person pans or zooms."""
+
+    def __init__(self, viewer: ViewerModel, session: Session) -> None:
+        self._viewer, self._session, self._camera = viewer, session, viewer.scene.camera
+        self.on_object: bool = session.project.setting("zoom to object", False)
+        self._framed: tuple | None = None  # What was last framed.
+        self._span, self._centre = np.ones(2), np.zeros(2)
+        viewer.canvas.events.size.connect(self._on_resized)
+
+    def close(self) -> None:
+        self._viewer.canvas.events.size.disconnect(self._on_resized)
+
+    def follow(self) -> None:
+        """Frame an image that has just appeared. The frames of a sequence keep the person's view."""
+        session = self._session
+        if session.pixels is not None:
+            close_up = session.key if self.on_object and len(self._points()) > 2 else None
+            if (subject := (session.key.path, close_up)) != self._framed:
+                self._framed = subject
+                self.frame()
+
+    def frame(self) -> None:
+        """Fill the canvas with the object, or with the image and any point beyond it."""
+        if self._session.pixels is None:
+            return
+        corners, margin = self._points(), 1.3
+        if not self.on_object or len(corners) < 3:
+            corners, margin = np.vstack([corners, (0, 0), self._session.pixels.shape[:2]]), 1.06
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        self.look((low + high) / 2, np.maximum(high - low, 8) * margin)
+
+    def toggle(self) -> None:
+        """Frame again or, if that changes nothing, switch between the image and the object."""
+        before = (*self._camera.center, self._camera.zoom)
+        self.frame()
+        if np.allclose(before, (*self._camera.center, self._camera.zoom)):
+            self.on_object = not self.on_object
+            self.follow()
+            self._session.project.set_setting("zoom to object", self.on_object)
+
+    def look(self, centre: Array, span: Array | float) -> None:
+        self._centre, self._span = centre, np.broadcast_to(span, 2)
+        self._camera.center = tuple(centre)
+        self._camera.zoom = float(np.min(np.maximum(self._viewer.canvas.size, 1) / self._span))
+
+    def reveal(self, point: Array) -> None:
+        """Pan to a point that is out of sight."""
+        camera = self._camera
+        if (abs(point - camera.center[-2:]) * camera.zoom > np.array(self._viewer.canvas.size) * 0.45).any():
+            camera.center = tuple(point)
+
+    def _points(self) -> Array:
+        shape = self._session.shape
+        return shape[np.isfinite(shape[:, 0])]
+
+    def _on_resized(self) -> None:
+        if np.allclose(self._camera.center[-2:], self._centre):
+            self.look(self._centre, self._span)
