@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import tifffile
 from matplotlib.backend_bases import MouseEvent
 from napari.components import ViewerModel
 from panel_kit import SAMPLE, distance, wait, wing_model, wings
 
+from napari_aam import Labels
 from napari_aam.gui.model.panel import ModelPanel
 
 
@@ -22,7 +24,7 @@ def add_labelled_stack(viewer, count=4):
 
 
 def test_a_folder_trains_and_the_model_survives_saving(qtbot, panel, tmp_path):
-    panel.open_labels(SAMPLE / "test")
+    panel.source.open_labels(SAMPLE / "test")
     wait(qtbot, panel.status)
     panel.settings.preset.value, panel.settings.shape_modes.value = "classic", "2 4"
     for step in (panel.train, lambda: panel.save(tmp_path / "m.aam"), lambda: panel.load(tmp_path / "m.aam")):
@@ -44,7 +46,7 @@ def test_layers_train_whatever_their_scale(qtbot, panel):
 
 def test_an_error_names_the_slice(qtbot, panel):
     add_labelled_stack(panel.viewer)
-    panel.points.value.data[30:45, 1:] = 100
+    panel.source.points.value.data[30:45, 1:] = 100
     panel.train_button.native.click()
     wait(qtbot, panel.status)
     assert panel.status.failed
@@ -96,7 +98,7 @@ def click_specimen(qtbot, panel, index):
 
 
 def test_a_click_in_shape_space_opens_the_file(qtbot, panel):
-    panel.open_labels(SAMPLE / "test")
+    panel.source.open_labels(SAMPLE / "test")
     wait(qtbot, panel.status)
     click_specimen(qtbot, panel, 6)
     assert [layer.name for layer in panel.viewer.layers] == ["wing_37.jpg", "Specimen"]
@@ -107,3 +109,17 @@ def test_a_click_in_shape_space_goes_to_the_slice(qtbot, panel):
     add_labelled_stack(panel.viewer)
     click_specimen(qtbot, panel, 3)
     assert panel.viewer.dims.current_step[0] == 3
+
+
+def test_one_of_many_channels_is_chosen_to_train_on(qtbot, panel, tmp_path):
+    images, shapes = wings("train")
+    paths = [tmp_path / f"{number}.tif" for number in range(3)]
+    for path, image in zip(paths, images, strict=False):
+        tifffile.imwrite(
+            path, np.eye(5, dtype=np.uint8)[3, :, None, None] * image[..., 1], metadata={"axes": "CYX"}
+        )
+    panel.workspace.set_labels(Labels(paths, shapes[:3], wing_model().scheme))
+    panel.source.channel.value = 3
+    panel.train_button.native.click()
+    wait(qtbot, panel.status)
+    assert distance(panel.workspace.model.fit(images[0, ..., 1], start=shapes[0] + 3).shape, shapes[0]) < 1.5

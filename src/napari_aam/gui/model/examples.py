@@ -1,7 +1,7 @@
 """What the Model panel trains on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from napari.layers import Image, Points
@@ -22,10 +22,11 @@ class Examples:
     scheme: Scheme
     places: Sequence[Any]
     origin: str
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
     @classmethod
     def from_labels(cls, labels: Labels, origin: str) -> Self:
-        return cls(labels.images, labels.shapes, labels.scheme, labels.images, origin)
+        return cls(labels.images, labels.shapes, labels.scheme, labels.images, origin, labels.columns)
 
     @classmethod
     def from_layers(cls, image: Image, points: Points) -> Self:

@@ -17,7 +17,8 @@ class Settings:
         self.preset = ComboBox(
             label="Preset",
             choices=list(PRESETS),
-            tooltip="default is the most accurate. classic is the model of Tzimiropoulos and Pantic.",
+            tooltip="default is the most accurate, and fast the quickest to fit.\n"
+            "classic is the model of Tzimiropoulos and Pantic, and combined that of Cootes.",
         )
         self.warp = ComboBox(label="Warp", choices=or_automatic(WARPS))
         self.features = ComboBox(label="Features", choices=or_automatic(FEATURES))

@@ -1,0 +1,148 @@
+"""Choosing the labelled images: files, or an Image and a Points layer."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import ComboBox, RadioButtons
+from napari.layers import Layer, Points
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_aam.core.labels import Labels
+from napari_aam.formats.options import Ambiguous
+from napari_aam.gui.choosers import LayerChoice, ask_file, ask_folder
+from napari_aam.gui.model.examples import Examples
+from napari_aam.gui.panel import Panel, form, row
+from napari_aam.gui.results import RESULT, is_input
+from napari_aam.gui.status import PlainLabel
+from napari_aam.images.reading import ImageFile, image_info
+
+FILES, LAYERS = "Files", "Layers"
+
+
+class Source(QWidget):
+    """Files that are opened here become the workspace's labels. `label` stands beside the choice."""
+
+    changed = Signal()
+
+    def __init__(self, panel: Panel, label: str) -> None:
+        super().__init__()
+        self._workspace, self._status = panel.workspace, panel.status
+        self._channels = 0
+        self.kind = RadioButtons(label=label, choices=[FILES, LAYERS], orientation="horizontal")
+        self.kind.value = FILES
+        self.image = LayerChoice(panel.viewer, is_input, label="Images", tooltip="An image or a stack.")
+        self.points = LayerChoice(
+            panel.viewer,
+            _is_drawn_by_hand,
+            label="Landmarks",
+            tooltip="The same points, in the same order, on each labelled image.",
+        )
+        self.channel = ComboBox(
+            label="Channel", choices=lambda _: [(f"channel {at + 1}", at) for at in range(self._channels)]
+        )
+        self._summary = PlainLabel()
+        self._layer_choices, self._channel_choice = form(self.image, self.points), form(self.channel)
+        self._file_choices = row(
+            panel.button("Open folder…", self._ask_for_folder, "Images with a landmark file each."),
+            panel.button("Open file…", self._ask_for_file, "One annotation file, such as TPS or CSV."),
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (form(self.kind), self._file_choices, self._layer_choices, self._channel_choice):
+            layout.addWidget(part.native)
+        layout.insertWidget(2, self._summary)
+
+        self.kind.changed.connect(self._show)
+        self.channel.changed.connect(self._show)
+        self.image.changed.connect(self._offer_layers)
+        self.points.changed.connect(self._offer_layers)
+        self._workspace.labels_changed.connect(self._offer_labels)
+        self._offer_labels()
+        self._offer_layers()
+
+    def examples(self) -> Examples:
+        if self.kind.value == LAYERS:
+            if self.image.value is None or self.points.value is None:
+                raise ValueError("Open an image or a stack, and click its landmarks in a Points layer.")
+            return Examples.from_layers(self.image.value, self.points.value)
+        if not (labels := self._workspace.labels):
+            raise ValueError("There are no labelled images yet. Open a folder or an annotation file.")
+        if self._channels:
+            labels = replace(labels, images=[ImageFile(image, self.channel.value) for image in labels.images])
+        return Examples.from_labels(labels, self._workspace.labels_origin)
+
+    def open_labels(self, path: Path) -> None:
+        def work() -> Labels | None:
+            from napari_aam.project.sources import read_training_labels
+
+            with suppress(Ambiguous):
+                return read_training_labels(path)
+            return None
+
+        def use(labels: Labels | None) -> None:
+            if labels is None:
+                self._ask_for_file(path)
+            else:
+                self._use_labels(labels, path)
+
+        self._status.run("Reading landmarks", work, use)
+
+    def _use_labels(self, labels: Labels, path: Path) -> None:
+        self.kind.value = FILES
+        self._workspace.set_labels(labels, path.name)
+        self._status.say("\n".join(labels.notes))
+
+    def _ask_for_folder(self) -> None:
+        if path := ask_folder(self, "Open a folder of images and landmarks"):
+            self.open_labels(path)
+
+    def _ask_for_file(self, path: Path | None = None) -> None:
+        """Show the points on their images, and ask about what the file leaves open."""
+        from napari_aam.gui.exchange.importing import ask_import
+        from napari_aam.project.sources import confirmed
+
+        path = path or ask_file(self, "Open an annotation file")
+        if path and (labels := ask_import(self, path)) is not None:
+            self._use_labels(confirmed(labels, path.name), path)
+
+    def _offer_labels(self) -> None:
+        labels = self._workspace.labels
+        self._channels = _channels_to_choose_from(labels.images[0]) if labels else 0
+        self.channel.reset_choices()
+        if labels and self.points.value is None:
+            self.kind.value = FILES
+        self._show()
+
+    def _offer_layers(self, *_: Any) -> None:
+        if not self._workspace.labels and self.image.value is not None and self.points.value is not None:
+            self.kind.value = LAYERS
+        self._show()
+
+    def _show(self, *_: Any) -> None:
+        files, labels = self.kind.value == FILES, self._workspace.labels
+        self._file_choices.visible = files
+        self._layer_choices.visible = not files
+        self._channel_choice.visible = files and bool(self._channels)
+        self._summary.setVisible(files)
+        self._summary.setText(
+            f"{self._workspace.labels_origin}: {len(labels)} labelled, {len(labels.names)} landmarks"
+            if labels
+            else "No labelled images yet."
+        )
+        self.changed.emit()
+
+
+def _channels_to_choose_from(image: Any) -> int:
+    """None of a grey or a colour image, nor where a project has chosen. Training names a bad file."""
+    with suppress(OSError, ValueError):
+        if ImageFile(image).channel is None and (count := image_info(image).channels) not in (1, 3, 4):
+            return count
+    return 0
+
+
+def _is_drawn_by_hand(layer: Layer) -> bool:
+    """Not a result, nor the Label panel's locked layer, which may hold a proposal."""
+    return isinstance(layer, Points) and RESULT not in layer.metadata and not layer.locked
