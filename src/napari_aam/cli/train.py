@@ -1,5 +1,6 @@
 """napari-aam train LABELS -o MODEL"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,12 +9,45 @@ import typer
 from napari_aam.aam.options import FEATURES, PRESETS, WARPS
 from napari_aam.aam.parsing import parse_modes
 from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
+from napari_aam.cli.groups import Command, with_options
 from napari_aam.cli.reading import reads_landmarks
 
 _MODES = "A count (10), a share of the variance (95%), or one for each level, coarsest first (3,10)."
 
 
+def _options(
+    preset: Annotated[str, typer.Option(metavar="|".join(PRESETS), help="The kind of model.")] = "default",
+    warp: Annotated[
+        str | None, typer.Option(metavar="|".join(WARPS), help="The whole object, or around each landmark.")
+    ] = None,
+    features: Annotated[
+        str | None, typer.Option(metavar="|".join(FEATURES), help="What is compared at each pixel.")
+    ] = None,
+    levels: Annotated[int | None, typer.Option(help="Each has twice the detail of the last.")] = None,
+    size: Annotated[
+        float | None, typer.Option(help="The object's size at the finest level, in pixels.")
+    ] = None,
+    shape_modes: Annotated[str | None, typer.Option(help=_MODES)] = None,
+    appearance_modes: Annotated[str | None, typer.Option(help="As --shape-modes.")] = None,
+) -> dict[str, Any]:
+    return {
+        "preset": preset,
+        "warp": warp,
+        "features": features,
+        "levels": levels,
+        "size": size,
+        "shape_modes": parse_modes(shape_modes, "--shape-modes"),
+        "appearance_modes": parse_modes(appearance_modes, "--appearance-modes"),
+    }
+
+
+def trains_models(command: Command) -> Command:
+    """Add the options to `command`, whose parameter `training` gets them as `train`'s keywords."""
+    return with_options(command, "training", _options)
+
+
 @reads_landmarks
+@trains_models
 def command(
     labels: Annotated[
         Path,
@@ -22,16 +56,15 @@ def command(
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write (.aam).")],
-    preset: Annotated[str, typer.Option(metavar="|".join(PRESETS))] = "default",
-    warp: Annotated[str | None, typer.Option(metavar="|".join(WARPS))] = None,
-    features: Annotated[str | None, typer.Option(metavar="|".join(FEATURES))] = None,
-    levels: Annotated[int | None, typer.Option(help="Each has twice the detail of the last.")] = None,
-    size: Annotated[
-        float | None, typer.Option(help="The object's size at the finest level, in pixels.")
-    ] = None,
-    shape_modes: Annotated[str | None, typer.Option(help=_MODES)] = None,
-    appearance_modes: Annotated[str | None, typer.Option(help="As --shape-modes.")] = None,
+    training: dict[str, Any],
     channel: Channel = None,
+    disturbed: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN",
+            help="Images, such as '*glasses*', from which robust fits must not learn. It may be repeated.",
+        ),
+    ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -43,25 +76,21 @@ def command(
     check_writable(output)
     if output.exists() and not (output.suffix == ".aam" and output.is_file()):
         raise ValueError(f"{output} exists and is not a model. Choose another name, such as model.aam.")
-    shape, appearance = (
-        parse_modes(shape_modes, "--shape-modes"),
-        parse_modes(appearance_modes, "--appearance-modes"),
-    )
     with showing_progress():
         found = read_training_labels(labels, **reading)
         for note in found.notes:
             warn(note)
-        model = train(
-            [ImageFile(image, channel) for image in found.images],
-            found.shapes,
-            scheme=found.scheme,
-            preset=preset,
-            warp=warp,
-            features=features,
-            levels=levels,
-            size=size,
-            shape_modes=shape,
-            appearance_modes=appearance,
-        )
+        images = [ImageFile(image, channel) for image in found.images]
+        covered = _matching(images, disturbed or ())
+        model = train(images, found.shapes, scheme=found.scheme, disturbed=covered, **training)
     model.save(output)
     typer.echo(f"{model.summary()}\nSaved {output}")
+
+
+def _matching(images: Sequence[Any], patterns: Sequence[str]) -> list[int]:
+    rows: set[int] = set()
+    for pattern in patterns:
+        if not (found := [row for row, image in enumerate(images) if Path(image).match(pattern)]):
+            raise ValueError(f"--disturbed {pattern} matches none of the labelled images.")
+        rows.update(found)
+    return sorted(rows)
