@@ -12,7 +12,7 @@ def statuses(session):
 
 
 def test_fit_all_review_and_accept_in_bulk(session, monkeypatch):
-    monkeypatch.setattr(bulk, "_SAVED_TOGETHER", 3)
+    monkeypatch.setattr(bulk, "_SECONDS_BETWEEN_SAVES", -1)
     label_first(session)
     session.place(0, (1, 1))
     before, mine = statuses(session), session.record

@@ -7,7 +7,7 @@ from napari_aam.core.scheme import Scheme
 from napari_aam.labelling import bulk
 from napari_aam.labelling.session import Session
 from napari_aam.project.exchange import to_labels, training_labels
-from napari_aam.project.records import Key, Origin, Status
+from napari_aam.project.records import Key, Origin, Record, Status
 from napari_aam.project.store import Project
 
 
@@ -200,7 +200,11 @@ def test_robust_fitting_is_passed_on_and_remembered(session, folder):
 
 def test_a_named_labeller_sees_no_labels_and_no_proposals(session, folder):
     label_first(session)
-    blind = Session(Project(folder, labeller="second"))
+    dealt = Project(folder, labeller="second")
+    dealt.commit(None, dict.fromkeys(session.project.keys[:2], Record()))
+    blind = Session(dealt)
+    with pytest.raises(ValueError, match="labelling blind"):
+        blind.edit_scheme("remove", blind.slots.removed(0))
     assert np.isnan(blind.shape).all()
     label_first(blind, TRIANGLE + 1)
     assert np.isnan(blind.shape).all()

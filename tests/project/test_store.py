@@ -3,6 +3,7 @@ import sqlite3
 
 import numpy as np
 import pytest
+import tifffile
 from labelling_kit import write_image
 
 from napari_aam.images.reading import ImageFile
@@ -29,7 +30,7 @@ def test_everything_survives_moving_the_folder(project, tmp_path):
         1: Point(np.nan, np.nan),
         2: Point(3, 4, Origin.MODEL, False, 0.5),
     }
-    record = Record(points, Status.IN_PROGRESS, 0.5, "good", 3, "蝶 1", "=A1", 0.01, "µm")
+    record = Record(points, Status.IN_PROGRESS, 0.5, "good", "abc", 3, True, "蝶 1", "=A1", 0.01, "µm")
     project.commit("edit", {ONE: record, TWO._replace(object=1): at(5)})
     project.close()
     with Project(shutil.move(project.folder, tmp_path / "new place é")) as moved:
@@ -115,14 +116,16 @@ def test_a_file_that_cannot_be_understood_is_refused_and_left_alone(project, sta
 
 
 def test_frames_and_labellers_have_labels_of_their_own(project, folder):
-    project.set_frames("1.png", 3)
-    frame = Key("1.png", 2)
+    tifffile.imwrite(folder / "0.tif", np.zeros((3, 20, 20), np.uint8), photometric="minisblack")
+    project.rescan()
+    frame = Key("0.tif", 2)
     project.commit("edit", {frame: at(1)})
-    assert project.keys[:4] == [ONE, Key("1.png", 1), frame, TWO]
-    assert project.source(frame) == ImageFile(folder / "1.png", frame=2)
+    assert project.keys[:4] == [Key("0.tif"), Key("0.tif", 1), frame, ONE]
+    assert project.source(frame) == ImageFile(folder / "0.tif", frame=2)
     with Project(folder, labeller="second") as second:
         assert (second.record(frame), second.undo()) == (Record(), None)
         second.commit("edit", {frame: at(9)})
+        assert (second.keys, ONE in second, second.labellers()) == ([frame], False, ["second"])
     assert project.record(frame) == at(1)
 
 

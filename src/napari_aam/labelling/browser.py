@@ -7,7 +7,7 @@ from psygnal import Signal
 
 from napari_aam.core.arrays import Array
 from napari_aam.labelling.learning import Learner
-from napari_aam.labelling.pictures import Pictures
+from napari_aam.labelling.pictures import Pictures, stamp
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.queue import VARIED_COUNT, Queue, varied_images
 from napari_aam.labelling.tasks import Runner, Tasks, run_now
@@ -21,6 +21,7 @@ _YOUNG = 3
 
 class _Ahead(NamedTuple):
     key: Key
+    stamp: tuple
     basis: Record
     proposal: Record
 
@@ -41,25 +42,27 @@ class Browser:
 
     def __init__(self, project: Project, runner: Runner = run_now, patient: Runner | None = None) -> None:
         if not project.keys:
-            raise ValueError(f"There are no images in {project.folder} any more. Their labels are kept.")
+            whose = f"for {project.labeller} " * bool(project.labeller)
+            raise ValueError(f"There are no images {whose}in {project.folder} now. Any labels are kept.")
         self.project, self.closed = project, False
         self.tasks = Tasks(runner, self.failed.emit, patient)
         self.learner = Learner(project, self.tasks, self._take_model)
         self.queue = Queue(project)
         self.pictures = Pictures()
-        self.robust: bool = project.setting("robust", False)
+        self.robust: bool = project.setting("robust", bool, False)
         self.pixels: Array | None = None
         self.problem = ""
         self.selected: int | None = None
         self.previous: Key | None = None
         self._ahead: _Ahead | None = None
         self._visited: set[int] = set()
-        position = Key(*project.setting(f"position {project.labeller}", [""]))
+        self._stamp: tuple = ()
+        position = project.setting(f"position {project.labeller}", _key, Key(""))
         self.key = position if position in project else self.queue.after(position) or project.keys[0]
         self._enter(self.key)
         if not project.labeller:
             self.learner.resume()
-            self._choose_varied()
+            self.tasks.start("count", project.count_frames, self._take_frames)
 
     def close(self) -> None:
         self.closed = True
@@ -95,6 +98,13 @@ class Browser:
         else:
             self.said.emit(f"This is the {'last' if by > 0 else 'first'} image in the list.")
 
+    def go_to_frame(self, frame: int) -> None:
+        """Go to a frame of this file, or to its first or its last, and to the same object if it is there."""
+        key = self.key._replace(frame=max(0, min(frame, self.project.frame_count(self.key.path) - 1)))
+        there = next((other for other in (key, key._replace(object=0)) if other in self.project), self.key)
+        if there != self.key:
+            self.go(there)
+
     def arrange(self, order: str, only: Status | None = None, below: float | None = None) -> None:
         """Sort and filter the queue."""
         self.queue.order, self.queue.only, self.queue.below = order, only, below
@@ -127,7 +137,6 @@ class Browser:
     def set_channel(self, channel: int | None) -> None:
         """Show and learn from one channel of each image, or from all."""
         self.project.set_setting("channel", channel)
-        self._ahead = self.pixels = None
         self._enter(self.key)
         self.learner.update(now=True)
 
@@ -138,28 +147,34 @@ class Browser:
             self.said.emit("Another window has changed this project. Its work is shown here too.")
         if self.project.revision == self._revision:
             return
-        if self.key in self.project:
+        if self.key in self.project and stamp(self.project.source(self.key)) != self._stamp:
+            self._enter(self.key)
+        elif self.key in self.project:
             self._reread()
         elif self.project.keys:
             first = self.key._replace(object=0)
             self.go(first if first in self.project else self.queue.after(self.key) or self.project.keys[0])
 
+    def require_main(self) -> None:
+        if self.project.labeller:
+            raise ValueError("That cannot be done while labelling blind. Go back to the main labels first.")
+
     def _prepare(self, key: Key) -> None:
         """Write what arriving at `key` needs, within the transaction of whatever leads there."""
         ahead, record = self._ahead, self.project.record(key)
-        if ahead and ahead.key == key and ahead.basis.same_as(record):
+        if ahead and ahead[:2] == (key, stamp(self.project.source(key))) and ahead.basis.same_as(record):
             self.project.commit(None, {key: ahead.proposal})
         self.project.set_setting(f"position {self.project.labeller}", key)
 
     def _enter(self, key: Key) -> None:
         self.tasks.cancel("read", "fit")
-        arrived = key.image != self.key.image or self.pixels is None
+        source, shown = self.project.source(key), self._stamp
+        self._stamp = stamp(source)
         if key.image != self.key.image:
             self.previous = self.key
         self.key, self.selected, self._visited = key, None, set()
-        source = self.project.source(key)
         self._reread(quietly=True)
-        if arrived:
+        if self._stamp != shown or self.pixels is None:
             self.pixels, self.problem = self.pictures.peek(source), ""
             self.moved.emit()
         self.changed.emit()
@@ -240,11 +255,19 @@ class Browser:
         def work() -> _Ahead | None:
             pixels = self.pictures.read(source)
             if proposer and proposer.can_add_to(key, record, ids):
-                return _Ahead(key, record, proposer.propose(pixels, key, record, robust, alone))
+                return _Ahead(
+                    key, stamp(source), record, proposer.propose(pixels, key, record, robust, alone)
+                )
             return None
 
         # An image that cannot be read says so when the person gets to it.
         self.tasks.start("ahead", work, lambda ahead: setattr(self, "_ahead", ahead), lambda _: None)
+
+    def _take_frames(self, notes: list[str]) -> None:
+        if notes:
+            self.said.emit(" ".join(notes))
+            self.sync()
+        self._choose_varied()
 
     def _choose_varied(self) -> None:
         def chosen(images: list[tuple[str, int]]) -> None:
@@ -255,3 +278,7 @@ class Browser:
         if few_confirmed and len(self.project.keys) > VARIED_COUNT and not self.project.setting("varied"):
             first = self.key
             self.tasks.start("vary", lambda: varied_images(self.project, first), chosen)
+
+
+def _key(kept: list) -> Key:
+    return Key(str(kept[0]), int(kept[1]), int(kept[2]))

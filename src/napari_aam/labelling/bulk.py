@@ -2,10 +2,11 @@
 
 import math
 import os
+import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -15,8 +16,11 @@ from napari_aam.labelling.proposer import Proposer
 from napari_aam.project.records import Key, Record, Status
 from napari_aam.project.store import Project
 
-_SAVED_TOGETHER = 100
+_SECONDS_BETWEEN_SAVES = 0.3
 _MOST_THREADS = 4  # Each holds a whole image.
+
+# An object, its record and what the model made of it; or why the model could not.
+Outcome: TypeAlias = tuple[Key, Record, Record] | str
 
 
 class Fitted(NamedTuple):
@@ -25,51 +29,60 @@ class Fitted(NamedTuple):
 
 
 def fit_all(project: Project, proposer: Proposer, robust: bool = False) -> Fitted:
-    """Propose on every object that nobody has worked on, and add new landmarks to the rest.
-
-    Results are saved as they come, so cancelling keeps those that are finished.
-    """
-    ids, step, count = frozenset(project.slots.ids), None, 0
+    """Propose on every object that nobody has worked on or tracked, and add new landmarks to the rest."""
+    project.count_frames()
+    ids = frozenset(project.slots.ids)
     shared = {key.image for key in project.keys if key.object}
     keys = [key for key in project.keys if not ids <= project.summary(key).settled]
-    finished: dict[Key, tuple[Record, Record]] = {}
-    problems = []
 
-    def fit(key: Key) -> tuple[Record, Record] | str | None:
+    def fit(key: Key) -> Outcome | None:
         try:
             record = project.record(key)
-            if record.status is not Status.PROPOSED and not proposer.can_add_to(key, record, ids):
+            renewed = record.status is Status.PROPOSED and not record.tracked
+            if not renewed and not proposer.can_add_to(key, record, ids):
                 return None
             pixels = read_image(project.source(key))
-            return record, proposer.propose(pixels, key, record, robust, alone=key.image not in shared)
+            return key, record, proposer.propose(pixels, key, record, robust, alone=key.image not in shared)
         except (ValueError, OSError) as error:
             return f"{key}: {error}"
 
+    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+    try:
+        outcomes = track(pool.map(fit, keys), "Fitting", len(keys))
+        return save_proposals(project, "fit all", filter(None, outcomes))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def save_proposals(project: Project, title: str | None, outcomes: Iterable[Outcome]) -> Fitted:
+    """Store `outcomes` as they come, so that cancelling keeps those that are finished."""
+    waiting: list[tuple[Key, Record, Record]] = []
+    problems, step, count, saved = [], None, 0, time.monotonic()
+
     def save() -> None:
-        nonlocal step, count
+        nonlocal step, count, saved
         with watching(None), project.transaction():
             # A person may have got to an object while it was being fitted.
             records = {
                 key: new
-                for key, (old, new) in finished.items()
-                if key in project and project.record(key).same_as(old)
+                for key, old, new in waiting
+                if (key in project or not old.points) and project.record(key).same_work_as(old)
             }
-            finished.clear()
+            waiting.clear()
             if records:
-                step = project.commit("fit all", records, extend=step)
+                step = project.commit(title, records, extend=step)
                 count += len(records)
+        saved = time.monotonic()
 
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
     try:
-        for key, outcome in track(zip(keys, pool.map(fit, keys), strict=True), "Fitting", len(keys)):
+        for outcome in outcomes:
             if isinstance(outcome, str):
                 problems.append(outcome)
-            elif outcome:
-                finished[key] = outcome
-            if len(finished) == _SAVED_TOGETHER:
+            else:
+                waiting.append(outcome)
+            if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                 save()
     finally:
-        pool.shutdown(cancel_futures=True)
         save()
     return Fitted(count, problems)
 

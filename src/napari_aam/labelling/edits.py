@@ -89,7 +89,9 @@ def confirmed(record: Record, slots: Slots) -> Record:
 
 def cleared(record: Record) -> Record:
     """With no points, but still with its ID, group and scale."""
-    return Record(specimen=record.specimen, group=record.group, scale=record.scale, unit=record.unit)
+    return replace(
+        record, points={}, status=Status.UNLABELLED, score=None, verdict="", model="", trained_on=0
+    )
 
 
 def _lengths(points: Array) -> Array:

@@ -79,7 +79,8 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
     That is `known` itself if the labels are those it learned from, or if it came from elsewhere
     and has seen more images. With too little to learn from there is no model.
     """
-    slots, keys, shapes = training_set(project)
+    slots, keys, labels = training_set(project)
+    shapes = labels.shapes
     if known and not known.digest and known.model.image_count >= len(keys):
         return known, []
     seen = np.isfinite(shapes[..., 0]).sum(axis=0)
@@ -93,7 +94,7 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
     ]
     rows = rows[:: -(-len(rows) // MOST_TRAINING_IMAGES) or 1]
     keys, shapes = [keys[row] for row in rows], shapes[rows]
-    facts = (keys, slots.to_json(), project.setting("channel"))
+    facts = (keys, slots.to_json(), project.channel)
     digest = hashlib.sha256(repr(facts).encode() + shapes.tobytes()).hexdigest()[:16]
     if known and known.digest == digest:
         return known, []

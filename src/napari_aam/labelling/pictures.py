@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,21 +20,30 @@ class Pictures:
     """Reads one image at a time, from any thread, so that leafing fast through a folder piles nothing up."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[PathLike, Array] = OrderedDict()
+        self._kept: OrderedDict[tuple, Array] = OrderedDict()
         self._reading = threading.Lock()
 
     def peek(self, source: PathLike) -> Array | None:
-        return self._kept.get(source)
+        return self._kept.get(stamp(source))
 
     def read(self, source: PathLike) -> Array:
         with self._reading:
             report("Reading the image")
-            if source not in self._kept:
-                self._kept[source] = read_image(source)
-            self._kept.move_to_end(source)
+            if (name := stamp(source)) not in self._kept:
+                self._kept[name] = read_image(source)
+            self._kept.move_to_end(name)
             while len(self._kept) > _KEPT:
                 self._kept.popitem(last=False)
-            return self._kept[source]
+            return self._kept[name]
+
+
+def stamp(source: PathLike) -> tuple:
+    """What differs if the pixels do, as when files are renumbered or replaced."""
+    try:
+        facts = Path(source).stat()
+    except OSError:
+        return (source,)
+    return source, facts.st_ino, facts.st_size, facts.st_mtime_ns
 
 
 class Thumbnail(NamedTuple):

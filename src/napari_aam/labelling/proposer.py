@@ -15,6 +15,7 @@ from napari_aam.project.records import UNTOUCHED, Key, Origin, Point, Record, St
 if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
     from napari_aam.aam.trained import Model
+    from napari_aam.batch.placed import Placed
 
 SMALLEST_OBJECT = 4  # Pixels.
 
@@ -33,12 +34,13 @@ class Proposer:
     def can_add_to(self, key: Key, record: Record, ids: Collection[int], renew: bool = True) -> bool:
         """Whether `propose` has something to offer unasked, in a scheme of these `ids`.
 
-        If `renew`, that includes replacing the proposal of an earlier or a smaller model.
+        If `renew`, that includes replacing the proposal of an earlier or a smaller model, unless
+        it was tracked.
         """
         if record.status is Status.SKIPPED:
             return False
         outdated = record.model not in ("", self.digest) or record.trained_on < self.model.image_count
-        if renew and outdated and record.status is Status.PROPOSED:
+        if renew and outdated and record.status is Status.PROPOSED and not record.tracked:
             return True
         if not self._located(record) and (key.object or record.status not in UNTOUCHED):
             # A search would find the first object again, or one that a person has said is not there.
@@ -51,24 +53,24 @@ class Proposer:
         Unless the object is `alone` in its image, a proposal is refined where it is.
         """
         if record.status in UNTOUCHED:
-            start = None if alone and not key.object else self._start(record)
+            start = None if alone and not key.object else self.start(record)
             fit = self.model.fit(pixels, start=start, pins=self._pins(record) or None, robust=robust)
-            return replace(self._merged(record, fit), status=Status.PROPOSED)
+            return replace(self._merged(record, fit), status=Status.PROPOSED, tracked=False)
         located = self._located(record)
-        start = self._start(record) if len(located) > 2 else None
+        start = self.start(record) if len(located) > 2 else None
         filled = self._merged(record, self.model.fit(pixels, start=start, pins=located, robust=robust))
         kept = filled if record.status is Status.IN_PROGRESS else record
         return replace(kept, points={**filled.points, **record.points})
 
     def refit(self, pixels: Array, record: Record, robust: bool, box: Array | None = None) -> Record:
         """Fit within `box`, or from where the points are, or afresh if nobody has worked on the object."""
-        start = None if box is not None or record.status in UNTOUCHED else self._start(record)
+        start = None if box is not None or record.status in UNTOUCHED else self.start(record)
         fit = self.model.fit(pixels, box=box, start=start, pins=self._pins(record) or None, robust=robust)
         return self._merged(record, fit)
 
     def correct(self, pixels: Array, record: Record) -> Record:
         """Let the pinned points draw the others along."""
-        start = self._start(record)
+        start = self.start(record)
         if start is None:
             return record
         fit = self.model.correct(pixels, start, self._pins(record))
@@ -78,7 +80,15 @@ class Proposer:
         unmoved = [id for id, same in zip(self.ids, still, strict=True) if same and id in record.points]
         return corrected.with_points((id, record.points[id]) for id in unmoved)
 
-    def _merged(self, record: Record, fit: Fit) -> Record:
+    def tracked(self, record: Record, placed: Placed) -> Record:
+        return replace(self._merged(record, placed), status=Status.PROPOSED, tracked=True)
+
+    def start(self, record: Record) -> Array | None:
+        """The record's shape, if there is enough of it to start from."""
+        shape = record.shape(self.ids)
+        return shape if len(self._located(record)) > 1 and object_size(shape) >= SMALLEST_OBJECT else None
+
+    def _merged(self, record: Record, fit: Fit | Placed) -> Record:
         fitted = zip(self.ids, fit.shape.tolist(), fit.uncertainty.tolist(), strict=True)
         points = [
             (id, Point(round(row, 3), round(column, 3), Origin.MODEL, False, round(doubt, 3)))
@@ -100,8 +110,3 @@ class Proposer:
 
     def _pins(self, record: Record) -> dict[int, tuple[float, float]]:
         return self._located(record, pinned_only=True)
-
-    def _start(self, record: Record) -> Array | None:
-        """The record's shape, if there is enough of it to start from."""
-        shape = record.shape(self.ids)
-        return shape if len(self._located(record)) > 1 and object_size(shape) >= SMALLEST_OBJECT else None

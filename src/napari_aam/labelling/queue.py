@@ -25,7 +25,7 @@ class Queue:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.order: str = project.setting("order", ORDERS[0])
+        self.order: str = ORDERS[project.setting("order", ORDERS.index, 0)]
         self.only: Status | None = None
         self.below: float | None = None
         self.arrange()
@@ -40,7 +40,7 @@ class Queue:
         if self.below is not None:
             keys = [key for key in keys if (score := summary(key).score) is not None and score < self.below]
         if self.order == "suggested":
-            ranks = {tuple(image): rank for rank, image in enumerate(self._project.setting("varied", []))}
+            ranks = self._project.setting("varied", lambda v: {tuple(x): n for n, x in enumerate(v)}, {})
             keys = sorted(keys, key=lambda key: ranks.get(key.image, len(ranks)))
         elif self.order == "status":
             keys = sorted(keys, key=lambda key: list(Status).index(summary(key).status))

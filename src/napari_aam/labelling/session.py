@@ -16,6 +16,7 @@ from napari_aam.labelling import edits
 from napari_aam.labelling.browser import Browser
 from napari_aam.labelling.learning import keep
 from napari_aam.labelling.proposer import Proposer
+from napari_aam.labelling.sequence import update_around
 from napari_aam.model.procrustes import Similarity
 from napari_aam.project.records import Key, Record, Status
 from napari_aam.project.slots import Slots
@@ -31,6 +32,8 @@ class Session(Browser):
     Landmarks are given by their index in the scheme; left out, it is the selected one. Positions are
     (row, column). An edit that cannot be made raises ValueError or OSError, and changes nothing.
     """
+
+    _anchors: tuple[Key, ...] = ()
 
     def click(self, position: ArrayLike) -> None:
         """Place the landmark whose turn it is. On the first image, that defines a new one."""
@@ -123,6 +126,7 @@ class Session(Browser):
 
     def propose(self, box: ArrayLike | None = None) -> None:
         """Fit again around the pinned points: from where the shape is, or within two corners of a `box`."""
+        self.require_main()
         pixels, proposer, record, robust = self._require_pixels(), self.proposer, self.record, self.robust
         if proposer is None:
             waiting = self.learner.busy
@@ -148,22 +152,32 @@ class Session(Browser):
         self._edit("clear the points", edits.cleared(self.record))
 
     def accept(self) -> None:
-        """Confirm the points as they are shown, and go to the next object that needs work."""
+        """Confirm the points as they are shown, and go to the next object that needs work.
+
+        In a tracked sequence, the frames around this one are then updated.
+        """
         self._require_pixels()
         record = edits.confirmed(self.record, self.slots)
-        self._finish(f"accept {self.key}", record, replace(self.slots, growing=False))
+        key, tracked = self.key, self.record.tracked
+        self._finish(f"accept {self.project.title(key)}", record, replace(self.slots, growing=False))
+        if tracked:
+            self._update_around(key)
 
     def skip(self) -> None:
         """Set this object aside, with whatever points it has, and go on."""
-        self._finish(f"skip {self.key}", replace(self.record, status=Status.SKIPPED), self.slots)
+        self._finish(
+            f"skip {self.project.title(self.key)}", replace(self.record, status=Status.SKIPPED), self.slots
+        )
 
     def add_object(self) -> None:
+        self.require_main()
         key = self.key._replace(object=self.project.objects(self.key)[-1].object + 1)
         self._commit("add an object", {key: Record(scale=self.record.scale, unit=self.record.unit)})
         self.go(key)
 
     def remove_object(self) -> None:
         """Remove this object. An image always has a first one, so the last takes its place."""
+        self.require_main()
         first, *others = self.project.objects(self.key)
         if not others:
             raise ValueError("This is the only object in the image. Clear its points, or skip it.")
@@ -179,12 +193,14 @@ class Session(Browser):
 
     def edit_scheme(self, title: str, slots: Slots) -> None:
         """Change the scheme to one made from `self.slots`. No point of any image is touched."""
+        self.require_main()
         self._commit(title, {}, slots)
         self.learner.changes += 1
         self._reread()
 
     def use_model(self, model: Model) -> None:
         """Propose with a model from elsewhere, until this project has confirmed more images than it saw."""
+        self.require_main()
         slots, ids = self.slots.merged(model.scheme)
         if slots != self.slots:
             self.edit_scheme("take the model's landmarks", slots)
@@ -230,6 +246,16 @@ class Session(Browser):
             left = self.queue.counts()[1]
             self.said.emit(f"That was the last in this list; {left} left elsewhere." if left else "All done.")
 
+    def _update_around(self, key: Key) -> None:
+        def done(_: None) -> None:
+            self._anchors = ()
+            self.sync()
+
+        # Accepting again cuts the last update short, so its frames are taken along.
+        self._anchors = keys = (key, *self._anchors)
+        if proposer := self.proposer:
+            self.tasks.start("around", lambda: update_around(self.project, proposer, keys, self.robust), done)
+
     def _edit(self, title: str, record: Record, slots: Slots | None = None) -> None:
         self._commit(title, {self.key: record}, slots)
         self._reread()
@@ -238,7 +264,8 @@ class Session(Browser):
     def _commit(self, title: str, records: Mapping[Key, Record | None], slots: Slots | None = None) -> None:
         with self.project.transaction():
             stored = self.project.record(self.key)
-            stale = not stored.same_as(self.record) or self.project.slots != self.slots
+            # Proposals that have just arrived from a worker give way to an edit of what was on screen.
+            stale = not stored.same_work_as(self.record) or self.project.slots != self.slots
             same = all(key == self.key and new and new.same_as(stored) for key, new in records.items())
             if not stale and not (same and slots in (None, self.slots)):
                 self.project.commit(title, records, slots)

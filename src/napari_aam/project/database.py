@@ -20,12 +20,13 @@ FILE_NAME = "napari-aam.sqlite"
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"nAAM")
 SECONDS_TO_WAIT = 5.0
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 _TABLES = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE images (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL, present INTEGER NOT NULL DEFAULT 1,
-        frames INTEGER NOT NULL DEFAULT 1, size INTEGER, modified INTEGER, digest TEXT)""",
+        frames INTEGER NOT NULL DEFAULT 1, counted INTEGER, size INTEGER, modified INTEGER, digest TEXT)""",
     """CREATE TABLE objects (
         labeller TEXT NOT NULL, image INTEGER NOT NULL, frame INTEGER NOT NULL, object INTEGER NOT NULL,
         status TEXT NOT NULL, score REAL, settled TEXT NOT NULL, record TEXT NOT NULL,
@@ -42,6 +43,17 @@ _TABLES = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
+
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+
+
+class Damaged(ValueError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(
+            f"{path} is damaged or is not a project ({cause}). It has been left as it is; "
+            "restore it from a backup, or move it away to start afresh."
+        )
 
 
 def locate(folder: Path) -> Path:
@@ -137,6 +149,16 @@ class Database:
                 self.on_rollback()
                 raise
 
+    @contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """For a block that makes sense of stored values."""
+        try:
+            yield
+        except Damaged:
+            raise
+        except MALFORMED as error:
+            raise Damaged(self.path, f"in {what}: {error}") from error
+
     def close(self) -> None:
         with self.lock:
             self._connection.close()
@@ -147,13 +169,13 @@ class Database:
             yield
         except sqlite3.ProgrammingError as error:
             raise ValueError(f"Cannot use the project {self.path}: {error}") from error
+        except UnicodeDecodeError as error:
+            raise Damaged(self.path, error) from error
         except sqlite3.DatabaseError as error:
-            code = error.sqlite_errorcode & 0xFF
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-                raise ValueError(
-                    f"{self.path} is damaged or is not a project ({error}). It has been left as it is; "
-                    "restore it from a backup, or move it away to start afresh."
-                ) from error
+            # Text that is not UTF-8 is an error of Python's own, with no code.
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            if code in _DAMAGE:
+                raise Damaged(self.path, error) from error
             if code == sqlite3.SQLITE_BUSY:
                 advice = "Another program is using it; try again in a moment."
             else:

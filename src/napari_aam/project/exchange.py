@@ -49,10 +49,7 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
         names = [n for n, p in points if p and p.origin is Origin.MODEL and not (unchecked and p.pinned)]
         return "all" if len(names) == len(slots) else "; ".join(names) or None
 
-    columns: dict[str, Sequence[Any]] = {
-        column: [getattr(record, field) for record in records.values()] for column, field in _DETAILS.items()
-    }
-    columns |= {
+    columns = _details(records.values()) | {
         "status": [record.status.value for record in records.values()],
         "mirrored": mirrored(shapes).tolist(),
         "score": [record.score for record in records.values()],
@@ -60,6 +57,10 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
         "unchecked_points": [by_model(record, unchecked=True) for record in records.values()],
     }
     return Labels([project.source(key) for key in records], shapes, slots.scheme, columns)
+
+
+def _details(records: Collection[Record]) -> dict[str, Sequence[Any]]:
+    return {column: [getattr(record, field) for record in records] for column, field in _DETAILS.items()}
 
 
 def _without_proposals(record: Record) -> Record:
@@ -77,21 +78,20 @@ def _with_stated_scale(record: Record, source: PathLike) -> Record:
     return record
 
 
-def training_set(project: Project) -> tuple[Slots, list[Key], Array]:
-    """The scheme, the confirmed objects, and their shapes with just the points that a person has seen."""
+def training_set(project: Project) -> tuple[Slots, list[Key], Labels]:
+    """The scheme, the confirmed objects, and their labels with just the points that a person has seen."""
     slots = project.slots
-    ids = slots.ids
-    keys = [key for key in project.keys if project.summary(key).status is Status.CONFIRMED]
-    shapes = np.array([project.record(key).shape(ids, pinned_only=True) for key in keys])
-    shapes = shapes.reshape(len(keys), len(ids), 2)
-    usable = np.isfinite(shapes[..., 0]).sum(axis=1) >= 2
-    return slots, [key for key, kept in zip(keys, usable, strict=True) if kept], shapes[usable]
+    confirmed = set(project.having(Status.CONFIRMED))
+    keys = [key for key in project.keys if key in confirmed]
+    records = [project.record(key) for key in keys]
+    shapes = np.array([record.shape(slots.ids, pinned_only=True) for record in records])
+    labels = Labels([project.source(key) for key in keys], shapes, slots.scheme, _details(records))
+    usable = np.flatnonzero(np.isfinite(labels.shapes[..., 0]).sum(axis=1) >= 2).tolist()
+    return slots, [keys[row] for row in usable], labels.select(usable)
 
 
 def training_labels(project: Project) -> Labels:
-    """`training_set` as labels."""
-    slots, keys, shapes = training_set(project)
-    return Labels([project.source(key) for key in keys], shapes, slots.scheme)
+    return training_set(project)[2]
 
 
 def mirrored(shapes: Array) -> Array:
@@ -112,7 +112,7 @@ def mirrored(shapes: Array) -> Array:
 
 def clashes(project: Project, labels: Labels) -> list[Key]:
     """The objects in `labels` on which a person has already worked."""
-    keys = _keys(project, labels)
+    keys = keys_of(project, labels)
     return [key for key in keys if key and project.summary(key).status not in UNTOUCHED]
 
 
@@ -122,7 +122,8 @@ def import_labels(project: Project, labels: Labels, overwrite: bool = False) -> 
     They count as confirmed unless a "status" column says otherwise. The objects that `clashes`
     lists are left as they are, unless `overwrite`.
     """
-    keys = _keys(project, labels)
+    project.count_frames()
+    keys = keys_of(project, labels)
     strangers = [Path(image).name for image, key in zip(labels.images, keys, strict=True) if not key]
     if not any(keys):
         raise ValueError(f"None of these labels is for an image in {project.folder}: {some(strangers)}.")
@@ -146,7 +147,8 @@ def import_labels(project: Project, labels: Labels, overwrite: bool = False) -> 
     return [f"Imported {len(records)} of {len(labels)}.", *notes]
 
 
-def _keys(project: Project, labels: Labels) -> list[Key | None]:
+def keys_of(project: Project, labels: Labels) -> list[Key | None]:
+    """The object that each row of `labels` is, or None where its image is not in the project."""
     seen: Counter[Key] = Counter()
     folders: dict[Path, Path] = {}
     keys: list[Key | None] = []
@@ -194,5 +196,12 @@ def _imported(old: Record, labels: Labels, row: int, ids: Sequence[int]) -> Reco
     score = float(known["score"]) if "score" in known else None
     # Whatever model made these was chosen by a person, so ours does not replace its proposals unasked.
     return replace(
-        old.with_points(points), status=status, score=score, verdict="", model="", trained_on=10**9, **details
+        old.with_points(points),
+        status=status,
+        score=score,
+        verdict="",
+        model="",
+        tracked=False,
+        trained_on=10**9,
+        **details,
     )

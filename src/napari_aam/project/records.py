@@ -2,10 +2,10 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,9 +23,13 @@ class Key(NamedTuple):
     def image(self) -> tuple[str, int]:
         return self.path, self.frame
 
-    def __str__(self) -> str:
-        frame = f", frame {self.frame + 1}" if self.frame else ""
+    def title(self, framed: bool) -> str:
+        """Frames count from 0, as on napari's slider and in exports."""
+        frame = f", frame {self.frame}" if framed else ""
         return self.path + frame + (f", object {self.object + 1}" if self.object else "")
+
+    def __str__(self) -> str:
+        return self.title(framed=self.frame > 0)
 
 
 class Status(StrEnum):
@@ -79,7 +83,7 @@ class Record:
 
     A landmark that is not in `points` has yet to be placed. `score` and `verdict` come from a model
     that was `trained_on` so many images, and `model` is its digest if it is the project's own.
-    `scale` is `unit`s per pixel.
+    A `tracked` object was followed here from another frame. `scale` is `unit`s per pixel.
     """
 
     points: Mapping[int, Point] = field(default_factory=dict)
@@ -88,6 +92,7 @@ class Record:
     verdict: str = ""
     model: str = ""
     trained_on: int = 0
+    tracked: bool = False
     specimen: str | None = None
     group: str | None = None
     scale: float | None = None
@@ -111,19 +116,57 @@ class Record:
         """Equality, in which a missing point equals a missing point."""
         return self.to_json() == other.to_json()
 
+    def same_work_as(self, other: "Record") -> bool:
+        """Whether the two differ in nothing but a model's proposals."""
+        return self._work().same_as(other._work())
+
+    def _work(self) -> "Record":
+        points = {id: p for id, p in self.points.items() if p.pinned or p.origin is not Origin.MODEL}
+        status = Status.UNLABELLED if self.status in UNTOUCHED else self.status
+        return Record(
+            points, status, specimen=self.specimen, group=self.group, scale=self.scale, unit=self.unit
+        )
+
     def to_json(self) -> str:
-        rows = [[id, *((None, None) if p.missing else p[:2]), *p[2:]] for id, p in self.points.items()]
+        rows = [
+            [
+                id,
+                *((None, None) if p.missing else map(float, p[:2])),
+                p.origin,
+                p.pinned,
+                float(p.uncertainty),
+            ]
+            for id, p in self.points.items()
+        ]
         return json.dumps({**vars(self), "points": rows}, separators=(",", ":"), allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         fields = json.loads(text)
-        points = {
-            id: Point(_or_nan(row), _or_nan(column), Origin(origin), pinned, uncertainty)
-            for id, row, column, origin, pinned, uncertainty in fields["points"]
-        }
-        return cls(**{**fields, "points": points, "status": Status(fields["status"])})
+        points = {int(id): _point(*facts) for id, *facts in fields.pop("points")}
+        return cls(points, **{name: _PARSERS[name](value) for name, value in fields.items()})
 
 
-def _or_nan(value: float | None) -> float:
-    return math.nan if value is None else value
+def _point(row: Any, column: Any, origin: Any, pinned: Any, uncertainty: Any) -> Point:
+    position = (math.nan, math.nan) if row is None else (_number(row), _number(column))
+    return Point(*position, Origin(origin), bool(pinned), _number(uncertainty))
+
+
+def _number(value: Any) -> float:
+    if not abs(number := float(value)) < 1e100:
+        raise ValueError(f"{value} is out of range")
+    return number
+
+
+def _optional(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: None if value is None else parse(value)
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    "status": Status,
+    "trained_on": int,
+    "tracked": bool,
+    **dict.fromkeys(("verdict", "model"), str),
+    **dict.fromkeys(("score", "scale"), _optional(_number)),
+    **dict.fromkeys(("specimen", "group", "unit"), _optional(str)),
+}

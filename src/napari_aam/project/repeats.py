@@ -22,7 +22,9 @@ def deal_repeat(folder: PathLike, name: str, count: int = 10) -> str:
     """
     name = " ".join(name.split())
     if not 0 < len(name) <= _LONGEST_NAME:
-        raise ValueError(f"Give the name of the person who labels again, in up to {_LONGEST_NAME} characters.")
+        raise ValueError(
+            f"Give the name of the person who labels again, in up to {_LONGEST_NAME} characters."
+        )
     if count < 1:
         raise ValueError(f"At least one image must be labelled again, not {count}.")
     if not (Path(folder) / FILE_NAME).exists():

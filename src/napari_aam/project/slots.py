@@ -27,6 +27,8 @@ class Slots:
     def __post_init__(self) -> None:
         if len(self.ids) != len(self.scheme):
             raise ValueError(f"There are {len(self.ids)} ids for {len(self.scheme)} landmarks.")
+        if len(set(self.ids)) < len(self.ids) or max(self.ids, default=-1) >= self.next_id:
+            raise ValueError("Two landmarks would share an id.")
         if len(self.ids) > MOST_LANDMARKS:
             raise ValueError(f"A project holds at most {MOST_LANDMARKS} landmarks, not {len(self.ids)}.")
 
@@ -126,7 +128,8 @@ class Slots:
     @classmethod
     def from_json(cls, text: str) -> Self:
         fields = json.loads(text)
-        return cls(Scheme(**fields["scheme"]), tuple(fields["ids"]), fields["next_id"], fields["growing"])
+        ids = tuple(map(int, fields["ids"]))
+        return cls(Scheme(**fields["scheme"]), ids, int(fields["next_id"]), bool(fields["growing"]))
 
 
 def _is_count(scheme: Scheme) -> bool:

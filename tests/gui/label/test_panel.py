@@ -216,17 +216,6 @@ def test_opening_the_folder_above_says_where_the_labels_are(person, folder):
     assert f"labels made in {folder}" in person.message
 
 
-def test_a_layer_with_no_file_is_saved_first(make_person, tmp_path, monkeypatch):
-    viewer, stack = ViewerModel(), np.random.default_rng(0).random((3, 20, 30), np.float32)
-    viewer.add_image(stack)
-    person = make_person(viewer)
-    monkeypatch.setattr(panel_module, "ask_folder", lambda *_: tmp_path)
-    person.panel.open_layer()
-    person.wait()
-    person.press("D")
-    assert_array_equal(person.session.pixels, stack[1])
-
-
 @pytest.mark.usefixtures("display")
 def test_real_clicks_drags_and_keys(make_napari_viewer, make_person, folder, qtbot):
     viewer = make_napari_viewer(show=True)

@@ -1,6 +1,5 @@
 """The part of the Label panel that exists while a project is open."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,6 @@ from napari.components import ViewerModel
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
-from napari_aam.core.labels import Labels
 from napari_aam.gui.label import hints
 from napari_aam.gui.label.commands import bind_keys, commands, key_sheet, menu_of
 from napari_aam.gui.label.gallery import Gallery
@@ -18,36 +16,38 @@ from napari_aam.gui.label.landmarks import LandmarkList
 from napari_aam.gui.label.layers import SessionLayers
 from napari_aam.gui.label.magnifier import Magnifier
 from napari_aam.gui.label.mouse import Mouse
+from napari_aam.gui.label.publisher import Publisher
 from napari_aam.gui.label.reference import Reference
+from napari_aam.gui.label.timeline import Timeline
 from napari_aam.gui.label.work import SetWork
 from napari_aam.gui.status import PlainLabel, Status
 from napari_aam.gui.workspace import workspace_of
 from napari_aam.labelling.session import Session
 from napari_aam.model.procrustes import object_size
-from napari_aam.project.exchange import training_labels
 from napari_aam.project.records import Key
-
-MODEL_ORIGIN = "Label panel"
+from napari_aam.project.store import Project
 
 
 class Bench(QWidget):
     """Joins a session to the canvas, the lists, the keys and the other panels."""
 
-    def __init__(self, viewer: ViewerModel, session: Session, status: Status) -> None:
+    def __init__(self, viewer: ViewerModel, session: Session, status: Status, main: Project) -> None:
+        """`main` has the main labels: it is the session's project unless that is a labeller's own."""
         super().__init__()
         self.viewer, self.session, self.status = viewer, session, status
-        self._workspace = workspace_of(viewer)
+        workspace = workspace_of(viewer)
+        self._publisher = Publisher(session, workspace)
         self.layers, self.magnifier = SessionLayers(viewer, session), Magnifier(self)
         self.mouse = Mouse(self.layers, self.magnifier, self.perform)
-        self.reference, self.landmarks = Reference(session), LandmarkList(session)
+        self.reference, self.landmarks = Reference(session, main), LandmarkList(session)
         self.images = ImageList(session, self.perform)
-        self.work = SetWork(session, self.images, status, self._workspace)
+        self.timeline, self._sequence = Timeline(session, self.perform), QWidget()
+        self.work = SetWork(session, self.images, status, workspace)
         self.gallery: Gallery | None = None
         self.buttons: dict[str, QPushButton] = {}
         self.title, self.details, self.model_state = PlainLabel(), PlainLabel(), PlainLabel()
         self._menus = commands(self)
         self._keys = key_sheet(self, self._menus)
-        self._published = (-1, 0.0)
         self._lay_out()
         for source in (session, self.layers):
             source.said.connect(self._say)
@@ -57,10 +57,10 @@ class Bench(QWidget):
         self.mouse.tool_changed.connect(self._describe)
         self.landmarks.doubleClicked.connect(lambda: self.perform(self.landmarks.rename))
         session.changed.connect(self._describe)
-        session.learned.connect(self._publish_model)
+        session.learned.connect(self._describe)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.tick)
-        self._timer.start(700)
+        self._timer.start(300)
         viewer.canvas.overlays.text.font_size = hints.FONT_SIZE
         viewer.canvas.events.size.connect(self._describe)
         session.moved.emit()
@@ -104,8 +104,9 @@ class Bench(QWidget):
         with self.status.reporting():
             self.session.sync()
             self.layers.picture.save_contrast()
+            self._show_sequence()
             self.model_state.setText(hints.model_state(self.session))
-            self._publish_labels()
+            self._publisher.share_labels()
 
     def next_doubtful(self) -> None:
         session = self.session
@@ -122,6 +123,9 @@ class Bench(QWidget):
         index = min(by, 0) if session.selected is None else session.selected + by
         session.select(index % len(session.slots))
         self.layers.view.reveal(session.shape[session.selected])
+
+    def step_frame(self, by: int) -> None:
+        self.session.go_to_frame(self.session.key.frame + by)
 
     def push(self, down: int, across: int) -> None:
         self.session.adjust(shift=np.array([down, across]) * 8 / self.viewer.scene.camera.zoom)
@@ -188,15 +192,21 @@ class Bench(QWidget):
                 made.clicked.connect(lambda: self.perform(command.action))
             return made
 
+        strip = QHBoxLayout(self._sequence)
+        strip.setContentsMargins(0, 0, 0, 0)
+        strip.addWidget(self.timeline, stretch=1)
+        strip.addWidget(button("Track", "Track through the frames"))
+        # The list comes last, so that no button moves when a message appears below it.
         rows: list[list[QWidget]] = [
             [self.title],
             [self.details],
             [self.reference, self.landmarks],
             [button("Accept", "Accept, and go on"), button("Skip"), button("Undo"), button("Redo")],
             [*(button(name) for name in self._menus if name), button("Keys", "These keys")],
-            [self.images],
             [button("Fit all"), button("Accept above…", "Accept above a score…"), button("Gallery")],
             [self.model_state, self.robust],
+            [self._sequence],
+            [self.images],
         ]
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -206,6 +216,9 @@ class Bench(QWidget):
             for widget in widgets:
                 row.addWidget(widget, stretch=widget is not self.robust)
             column.addLayout(row, stretch=self.images in widgets)
+        if self.session.project.labeller:
+            for widget in (*rows[5], *rows[6], self.buttons["Scheme"], self.buttons["Track"]):
+                widget.hide()
 
     def _bind(self, layer: Any) -> None:
         bind_keys(layer, self._menus, self.perform)
@@ -215,34 +228,18 @@ class Bench(QWidget):
 
     def _describe(self) -> None:
         session = self.session
-        self.title.setText(str(session.key))
+        self.title.setText(session.project.title(session.key))
+        self._show_sequence()
         self.details.setText(hints.description(session))
         self.model_state.setText(hints.model_state(session))
         self._hint(hints.next_step(session, self.mouse.tool))
 
+    def _show_sequence(self) -> None:
+        shown = self.session.project.frame_count(self.session.key.path) > 1
+        self._sequence.setVisible(shown)
+        if shown:
+            self.timeline.follow()
+
     def _hint(self, text: str) -> None:
         overlay = self.viewer.canvas.overlays.text
         overlay.text, overlay.visible = hints.wrapped(text, self.viewer.canvas.size[1]), bool(text)
-
-    def _publish_model(self) -> None:
-        workspace, proposer = self._workspace, self.session.proposer
-        # A model that a person has trained or loaded in another panel is theirs to replace.
-        if workspace.model is None or workspace.model_origin == MODEL_ORIGIN:
-            workspace.set_model(proposer.model if proposer else None, MODEL_ORIGIN)
-        self.model_state.setText(hints.model_state(self.session))
-
-    def _publish_labels(self) -> None:
-        project, (revision, not_before), started = self.session.project, self._published, time.monotonic()
-        if revision == project.revision or started < not_before or "publish" in self.session.tasks:
-            return
-        revision = project.revision
-
-        def publish(labels: Labels) -> None:
-            # Reading a large set again after every edit would slow the window.
-            self._published = (revision, started + 10 * (time.monotonic() - started))
-            old = self._workspace.labels
-            same = old is not None and (old.scheme, list(old.images)) == (labels.scheme, list(labels.images))
-            if not (old is not None and same and np.array_equal(old.shapes, labels.shapes, equal_nan=True)):
-                self._workspace.set_labels(labels if len(labels) else None, project.folder.name)
-
-        self.session.tasks.start("publish", lambda: training_labels(project), publish)

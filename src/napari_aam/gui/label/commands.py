@@ -68,6 +68,8 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
             Command("Skip", session.skip, ("S",)),
             Command("Next image", partial(session.step, 1), ("D", "PageDown"), True),
             Command("Previous image", partial(session.step, -1), ("A", "PageUp"), True),
+            Command("Next frame", partial(bench.step_frame, 1), ("Shift-D",), True),
+            Command("Previous frame", partial(bench.step_frame, -1), ("Shift-A",), True),
             Command("Undo", work.undo, ("Control-Z",), True),
             Command("Redo", work.redo, ("Control-Shift-Z", "Control-Y"), True),
             Command("Put down the box or ruler; deselect", bench.escape, ("Escape",)),
@@ -113,6 +115,7 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
         ],
         "Set": [
             Command("Fit all", work.fit_all, ("Shift-P",)),
+            Command("Track through the frames", work.track, ("T",)),
             Command("Review worst first", partial(bench.images.arrange, "worst first"), ("W",)),
             Command("Accept above a score…", work.accept_above, ("Shift-Enter",)),
             Command("Gallery", bench.show_gallery, ("G",)),

@@ -24,12 +24,17 @@ def ask(
     for widget in (fields.native, note, buttons):
         if widget is not None:
             layout.addWidget(widget)
-    widgets[0].native.setFocus()
-    if isinstance(widgets[0], LineEdit):
-        widgets[0].native.selectAll()
+    for first in widgets[:1]:
+        first.native.setFocus()
+        if isinstance(first, LineEdit):
+            first.native.selectAll()
     values = [widget.value for widget in widgets] if dialog.exec() else None  # type: ignore[attr-defined]
     dialog.deleteLater()
     return values
+
+
+def confirm(parent: QWidget, title: str, question: str) -> bool:
+    return ask(parent, title, [], PlainLabel(question)) is not None
 
 
 def ask_text(parent: QWidget, title: str, label: str, text: str = "") -> str | None:

@@ -50,7 +50,9 @@ class QueueModel(QAbstractTableModel):
         if index.column() == 1:
             waiting = sum(id not in settled for id in self._session.slots.ids)
             return f"{waiting} to check" if waiting and status is Status.CONFIRMED else status_text(status)
-        return str(key) if index.column() == 0 else "" if score is None else f"{score:.2f}"
+        if index.column() == 0:
+            return self._session.project.title(key)
+        return "" if score is None or status is Status.CONFIRMED else f"{score:.2f}"
 
     def _reset(self) -> None:
         self.beginResetModel()
@@ -93,14 +95,18 @@ class ImageList(QWidget):
         rows = sorted({index.row() for index in self.table.selectedIndexes()})
         return [self.model.keys[row] for row in rows] or [self._session.key]
 
-    def arrange(self, order: str | None = None) -> None:
+    def arrange(self, order: str | None = None, stay: bool = False) -> None:
         """Apply the order and the filter that are chosen, and go to the top of a list that is for review."""
         session = self._session
         if order:
             self.order.setCurrentIndex(ORDERS.index(order))
         order = ORDERS[self.order.currentIndex()]
         session.arrange(order, *self._filters[self.filter.currentIndex()])
-        if session.queue.keys and (order.endswith("first") or session.queue.row(session.key) is None):
+        if (
+            not stay
+            and session.queue.keys
+            and (order.endswith("first") or session.queue.row(session.key) is None)
+        ):
             session.go(session.queue.keys[0])
 
     def _build_table(self) -> None:

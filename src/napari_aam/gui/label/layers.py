@@ -23,6 +23,10 @@ _IN_PLACE = {"scale": (1, 1), "translate": (0, 0), "rotate": 0, "shear": (0,), "
 _LINE_COLOURS = {"edges": "#00dcffaa", "guide": "#ff3df2"}
 
 
+def _marker_scale(wanted: float) -> float:
+    return max(0.3, min(3, float(wanted)))
+
+
 class SessionLayers:
     """Draws a session, and turns edits made with napari's own tools into edits of it."""
 
@@ -34,7 +38,7 @@ class SessionLayers:
         self.viewer, self.session = viewer, session
         self.picture = PictureLayer(viewer, session)
         self.view = View(viewer, session)
-        self._marker_scale: float = session.project.setting("marker scale", 1)
+        self._marker_scale: float = session.project.setting("marker scale", _marker_scale, 1)
         self.rows = np.empty(0, int)  # The landmark in each row of the points layer.
         self.others: dict[Any, Array] = {}  # The shapes of the image's other objects.
         self._layers: dict[str, Any] = {}
@@ -110,7 +114,7 @@ class SessionLayers:
                 layer.edge_width = width
 
     def scale_markers(self, factor: float) -> None:
-        self._marker_scale = float(np.clip(self._marker_scale * factor, 0.3, 3))
+        self._marker_scale = _marker_scale(self._marker_scale * factor)
         self.points.canvas_size_limits = tuple(_MARKER_LIMITS * self._marker_scale)
         self.draw()
         self.session.project.set_setting("marker scale", self._marker_scale)

@@ -1,6 +1,7 @@
 """The ways into a project: a folder, an annotation file, or an Image layer."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,20 +19,22 @@ from napari_aam.project.exchange import import_labels
 from napari_aam.project.scan import some
 from napari_aam.project.store import Project
 
+_SECONDS_OF_COUNTING = 0.3  # Any other stacks and videos are found once the first image is shown.
 _WHOLE_SET_SUFFIXES = frozenset({".tps", ".csv", ".json", ".xml"})
 
 
 class Opened(NamedTuple):
-    """`offer` is a file in the folder that may hold labels."""
+    """`offer` is a file in the folder that may hold labels. `main` has the main labels."""
 
     project: Project
+    main: Project
     notes: list[str]
     offer: Path | None
 
 
 def open_project(folder: Path, take_in: bool = True) -> Opened:
     """A new project takes in the .pts files beside its images, which can mean only one thing."""
-    project = Project(folder)
+    project = Project(folder, counting=_SECONDS_OF_COUNTING)
     notes, offer = list(project.notes), None
     new = not len(project.slots) and project.step_titles() == (None, None)
     if new:
@@ -52,7 +55,11 @@ def open_project(folder: Path, take_in: bool = True) -> Opened:
                 notes.append(f"The .pts files here were not imported. {error}")
         elif files := list_files(folder, _WHOLE_SET_SUFFIXES, nested=False):
             offer = min(files, key=lambda file: file.suffix.lower() != ".tps")
-    return Opened(project, notes, offer)
+    return Opened(project, project, notes, offer)
+
+
+def open_blind(folder: Path, labeller: str) -> Opened:
+    return Opened(Project(folder, labeller), Project(folder), [], None)
 
 
 def folder_of(labels: Labels) -> Path:
@@ -67,12 +74,23 @@ def project_above(folder: Path) -> Path:
     return next((above for above in (folder, *folder.parents) if (above / FILE_NAME).exists()), folder)
 
 
-def save_layer(layer: Image, folder: Path) -> None:
-    """Write each plane of `layer` as a TIFF file. No file is overwritten."""
-    planes = planes_of(layer)
-    files = [folder / f"image_{number:04}.tif" for number in range(1, len(planes) + 1)]
-    if taken := next((file for file in files if file.exists()), None):
-        raise ValueError(f"{taken} exists already. Choose an empty folder.")
-    for plane, file in zip(track(planes, "Saving images"), files, strict=True):
-        with replacing(file) as stream:
-            tifffile.imwrite(stream, plane.pixels(), photometric="rgb" if layer.rgb else "minisblack")
+def save_layer(layer: Image, folder: Path) -> Path:
+    """Write `layer` as one TIFF file, a plane at a time. No file is overwritten."""
+    planes, name = planes_of(layer), re.sub(r"[^\w -]", "_", layer.name).strip()[:80]
+    file = folder / f"{name or 'image'}.tif"
+    if file.exists():
+        raise ValueError(f"{file} exists already. Choose an empty folder, or rename the layer.")
+    first = planes[0].pixels()
+    with (
+        replacing(file) as stream,
+        tifffile.TiffWriter(stream, bigtiff=len(planes) * first.nbytes > 2**31) as tiff,
+    ):
+        pages = (plane.pixels() for plane in track(planes, "Saving images"))
+        tiff.write(
+            pages,
+            shape=(len(planes), *first.shape),
+            dtype=first.dtype,
+            photometric="rgb" if layer.rgb else "minisblack",
+            metadata={"axes": "TYXS" if layer.rgb else "TYX"},
+        )
+    return file

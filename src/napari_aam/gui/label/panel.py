@@ -1,6 +1,7 @@
 """The Label panel."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,22 @@ from napari_aam.gui.choosers import ask_folder
 from napari_aam.gui.exchange.importing import ask_import
 from napari_aam.gui.jobs import Job
 from napari_aam.gui.label.bench import Bench
-from napari_aam.gui.label.opening import Opened, folder_of, open_project, project_above, save_layer
+from napari_aam.gui.label.opening import (
+    Opened,
+    folder_of,
+    open_blind,
+    open_project,
+    project_above,
+    save_layer,
+)
 from napari_aam.gui.panel import Panel, row
 from napari_aam.gui.results import is_input
 from napari_aam.gui.status import PlainLabel
 from napari_aam.gui.warming import warm_up
-from napari_aam.images.listing import IMAGE_SUFFIXES
+from napari_aam.images.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Key
+from napari_aam.project.store import Project
 
 PAINTING_MILLISECONDS = 100
 _WELCOME = (
@@ -59,29 +68,33 @@ class LabelPanel(Panel):
         self.layer_button = self.button(
             "Label the Image layer…", self.open_layer, "Start from what is open in napari"
         )
+        self.back_button = self.button("Back to the main labels", self._stop_relabelling)
+        self._blind = PlainLabel()
         self._welcome = PlainLabel(_WELCOME)
         self._buttons = row(self.open_button, self.import_button, self.export_button)
-        self.add(self._buttons, self.offer_button, self._welcome, self.layer_button)
-        for button in (*self._buttons, self.offer_button, self.layer_button):
+        self.add(
+            self._buttons, self._blind, self.back_button, self.offer_button, self._welcome, self.layer_button
+        )
+        for button in (*self._buttons, self.back_button, self.offer_button, self.layer_button):
             button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(True)
         self.workspace.open_requested.connect(self.open_path)
         self.viewer.layers.events.inserted.connect(self._notice)
-        # A list, so that the session can still be reached once Qt has destroyed the widget.
-        sessions: list[Session] = []
-        self._sessions = sessions
-        self.destroyed.connect(lambda: sessions.pop().close() if sessions else None)
+        # A list, so that these can still be reached once Qt has destroyed the widget.
+        opened: list[Project | Session] = []
+        self._open = opened
+        self.destroyed.connect(lambda: _close(opened))
         self._show_state()
         self._notice()
         warm_up()
 
     def open_path(self, path: Path) -> None:
-        """Open a folder, the folder of an image, or an annotation file."""
+        """Open a folder, the folder of an image or a video, or an annotation file."""
         with self.status.reporting():
-            if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+            if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES and path.is_file():
                 folder = project_above(path.resolve().parent)
                 key = Key((path.resolve().parent / path.name).relative_to(folder).as_posix())
-                self.open_folder(folder, lambda bench: bench.session.go(key))
+                self.open_folder(folder, lambda bench: _go_to_file(bench.session, key))
             elif path.is_file():
                 self.import_file(path)
             else:
@@ -90,26 +103,21 @@ class LabelPanel(Panel):
     def open_folder(
         self, folder: Path, then: Callable[[Bench], None] | None = None, take_in: bool = True
     ) -> None:
-        def show(opened: Opened) -> None:
-            self.close_project()
-            try:
-                session = Session(opened.project, Job, _AfterPainting)
-            except ValueError:
-                opened.project.close()
-                raise
-            self._sessions.append(session)
-            self.bench, self._offer = Bench(self.viewer, session, self.status), opened.offer
-            if opened.offer:
-                session.changed.connect(self._withdraw_offer)
-            self.add(self.bench, stretch=1)
-            self._show_state()
-            self.status.say(" ".join(opened.notes))
-            if then:
-                then(self.bench)
-
         if not Path(folder).is_dir():
             raise ValueError(f"There is no folder {folder}.")
-        self.status.run("Opening", lambda: open_project(Path(folder), take_in), show)
+        self.status.run(
+            "Opening", lambda: open_project(Path(folder), take_in), partial(self._show, then=then)
+        )
+
+    def relabel(self, folder: Path, labeller: str) -> None:
+        """Open the images that were dealt to `labeller`, or with no name the main labels."""
+        if dock := self.parentWidget():
+            dock.show()
+            dock.raise_()
+        if labeller:
+            self.status.run("Opening", lambda: open_blind(folder, labeller), self._show)
+        else:
+            self.open_path(folder)
 
     def open_layer(self) -> None:
         """Label the folder that an Image layer came from. One with no file is saved to a folder first."""
@@ -126,9 +134,7 @@ class LabelPanel(Panel):
             self.open_path(Path(source))
         elif folder := ask_folder(self, "Labels are kept beside image files. Save the images in"):
             layer.visible = False
-            self.status.run(
-                "Saving images", lambda: save_layer(layer, folder), lambda _: self.open_folder(folder)
-            )
+            self.status.run("Saving images", lambda: save_layer(layer, folder), self.open_path)
 
     def import_file(self, path: Path | None = None) -> None:
         """Show the labels in a file over their images, and store them if the person agrees."""
@@ -147,8 +153,8 @@ class LabelPanel(Panel):
         if bench := self.bench:
             self.status.cancel()
             self.bench = self._offer = None
-            self._sessions.clear()
             bench.shut()
+            _close(self._open)
             bench.hide()
             bench.deleteLater()
             self._show_state()
@@ -172,6 +178,27 @@ class LabelPanel(Panel):
         if event and (path := _dropped(event)):
             event.acceptProposedAction()
             QTimer.singleShot(0, lambda: self.open_path(path))
+
+    def _show(self, opened: Opened, then: Callable[[Bench], None] | None = None) -> None:
+        self.close_project()
+        self._open += [opened.main, opened.project]
+        try:
+            self._open.append(session := Session(opened.project, Job, _AfterPainting))
+        except (ValueError, OSError):
+            _close(self._open)
+            raise
+        self.bench, self._offer = Bench(self.viewer, session, self.status, opened.main), opened.offer
+        if opened.offer:
+            session.changed.connect(self._withdraw_offer)
+        self.add(self.bench, stretch=1)
+        self._show_state()
+        self.status.say(" ".join(opened.notes))
+        if then:
+            then(self.bench)
+
+    def _stop_relabelling(self) -> None:
+        if self.bench:
+            self.open_folder(self.bench.session.project.folder)
 
     def _ask_folder(self) -> None:
         start = self.bench.session.project.folder.parent if self.bench else None
@@ -198,10 +225,26 @@ class LabelPanel(Panel):
     def _show_state(self) -> None:
         self._welcome.setVisible(self.bench is None)
         self.layer_button.native.setVisible(self.bench is None)
+        labeller = self.bench.session.project.labeller if self.bench else ""
+        self._blind.setText(f"Labelling blind as {labeller}")
+        self._blind.setVisible(bool(labeller))
+        self.back_button.native.setVisible(bool(labeller))
+        self._buttons.native.setVisible(not labeller)
         self.export_button.enabled = self.bench is not None
         self.offer_button.native.setVisible(self._offer is not None)
         name = self._offer.name[-30:].replace("&", "&&") if self._offer else ""
         self.offer_button.native.setText(f"Import the labels in {name}…")
+
+
+def _close(opened: list[Project | Session]) -> None:
+    while opened:
+        opened.pop().close()
+
+
+def _go_to_file(session: Session, key: Key) -> None:
+    """A person who left off in the middle of a video resumes there."""
+    if session.key.path != key.path:
+        session.go(key)
 
 
 def _dropped(event: QDropEvent) -> Path | None:

@@ -10,13 +10,17 @@ from napari_aam.labelling.pictures import displayable, value_range
 from napari_aam.labelling.session import Session
 
 
+def _contrasts(kept: dict) -> dict[str, list[float]]:
+    return {kind: [low, high] for kind, (low, high) in kept.items() if -np.inf < low < high < np.inf}
+
+
 class PictureLayer:
     """Contrast that a person sets carries over to images of the same type, and to the next sitting."""
 
     def __init__(self, viewer: ViewerModel, session: Session) -> None:
         self._viewer, self._session = viewer, session
         self.layer: Image | None = None
-        self._limits: dict[str, list[float]] = session.project.setting("contrast", {})
+        self._limits: dict[str, list[float]] = session.project.setting("contrast", _contrasts, {})
         self.is_light = self._unsaved = self._showing = False
 
     def show(self) -> None:

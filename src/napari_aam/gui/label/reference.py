@@ -9,26 +9,31 @@ from napari_aam.gui.label.painting import at, paint_shape, point_colours
 from napari_aam.labelling.pictures import Thumbnail, thumbnail
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Key, Status
+from napari_aam.project.store import Project
 
 _WIDTH, _HEIGHT = 170, 130
 
 
 class Reference(QWidget):
-    def __init__(self, session: Session) -> None:
+    """It shows the `main` labels, and to a blind labeller none of the images that are theirs to label."""
+
+    def __init__(self, session: Session, main: Project) -> None:
         super().__init__()
         self.setFixedSize(_WIDTH, _HEIGHT)
         self.key: Key | None = None
-        self._session = session
+        self._session, self._project = session, main
         self._picture: Thumbnail | None = None
         self._wanted: int | None = None
         session.changed.connect(self._follow)
 
     def _follow(self) -> None:
-        session, project = self._session, self._session.project
+        session, project = self._session, self._project
         ids = session.slots.ids
         self._wanted = ids[session.selected] if session.selected is not None else next(iter(ids), None)
         if not self._shows_wanted(self.key):
-            confirmed = (key for key in project.keys if project.summary(key).status is Status.CONFIRMED)
+            confirmed = project.having(Status.CONFIRMED)
+            if project is not session.project:
+                confirmed = [key for key in confirmed if key not in session.project]
             key = next(filter(self._shows_wanted, confirmed), None)
             if key != self.key and (key or not self._is_confirmed(self.key)):
                 self._load(key)
@@ -37,13 +42,13 @@ class Reference(QWidget):
         self.update()
 
     def _is_confirmed(self, key: Key | None) -> bool:
-        return key is not None and self._session.project.summary(key).status is Status.CONFIRMED
+        return key is not None and self._project.summary(key).status is Status.CONFIRMED
 
     def _shows_wanted(self, key: Key | None) -> bool:
-        project = self._session.project
+        project = self._project
         if key is None or not self._is_confirmed(key) or self._wanted not in project.summary(key).settled:
             return False
-        return not project.record(key).points[self._wanted].missing
+        return bool(np.isfinite(project.record(key).shape([self._wanted])).all())
 
     def _load(self, key: Key | None) -> None:
         def loaded(picture: Thumbnail) -> None:
@@ -54,7 +59,7 @@ class Reference(QWidget):
         self.key, self._picture = key, None
         session.tasks.cancel("reference")
         if key:
-            source, shape = session.project.source(key), session.project.record(key).shape(session.slots.ids)
+            source, shape = self._project.source(key), self._project.record(key).shape(session.slots.ids)
             session.tasks.start(
                 "reference", lambda: thumbnail(source, 2 * _WIDTH, shape), loaded, lambda _: None
             )

@@ -12,7 +12,7 @@ class View:
 
     def __init__(self, viewer: ViewerModel, session: Session) -> None:
         self._viewer, self._session, self._camera = viewer, session, viewer.scene.camera
-        self.on_object: bool = session.project.setting("zoom to object", False)
+        self.on_object: bool = session.project.setting("zoom to object", bool, False)
         self._framed: tuple | None = None  # What was last framed.
         self._span, self._centre = np.ones(2), np.zeros(2)
         viewer.canvas.events.size.connect(self._on_resized)

@@ -1,6 +1,7 @@
 """What the panel does to the whole set, each in a worker with progress and Cancel."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from napari_aam.gui.label.images import ImageList
 from napari_aam.gui.status import Status as StatusLine
 from napari_aam.gui.workspace import Workspace
 from napari_aam.images.reading import image_info
-from napari_aam.labelling import bulk
+from napari_aam.labelling import bulk, sequence
 from napari_aam.labelling.learning import learn
 from napari_aam.labelling.session import Session
 from napari_aam.project.exchange import clashes, import_labels, to_labels
@@ -36,23 +37,16 @@ class SetWork:
         return self._exclusive and self._status.busy
 
     def fit_all(self) -> None:
-        session, known, robust = self._session, self._session.proposer, self._session.robust
+        self._propose("Fitting", bulk.fit_all, "worst first", "Fitted {}. The worst come first.")
 
-        def work() -> tuple[Any, bulk.Fitted]:
-            proposer = None if self._project.labeller else learn(self._project, known)[0]
-            if proposer is None:
-                raise ValueError("Label and accept one image first. Five make a good model.")
-            return proposer, bulk.fit_all(self._project, proposer, robust)
-
-        def done(outcome: tuple[Any, bulk.Fitted]) -> str:
-            proposer, (count, problems) = outcome
-            if session.proposer is known:
-                session.learner.adopt(proposer)
-            self._images.arrange("worst first")
-            failures = f" Could not fit {len(problems)}: {some(problems, 2)}" if problems else ""
-            return f"Fitted {count}. The worst come first.{failures}"
-
-        self._run("Fitting", work, done, exclusive=False)
+    def track(self) -> None:
+        key = self._session.key
+        if stills := sequence.Frames(self._project, key).stills:
+            question = f"Are the {len(stills)} images in this folder the frames of one film, in name order?"
+            if not dialogs.confirm(self._images, "Track", f"{question} If not, use Fit all."):
+                return
+        done = "Tracked {} frames. Correct one and press Enter, and those around it follow."
+        self._propose("Tracking", partial(sequence.track, key=key), "name", done)
 
     def accept_above(self) -> None:
         if not bulk.proposed_above(self._project, 0):
@@ -100,7 +94,7 @@ class SetWork:
     def choose_channel(self) -> None:
         count = image_info(self._project.folder / self._session.key.path).channels
         choices = [("all together", -1), *((f"channel {number + 1}", number) for number in range(count))]
-        now = self._project.setting("channel")
+        now = self._project.channel
         now = -1 if now is None or now >= count else now
         if values := dialogs.ask_choice(self._images, "Channel", "Show and learn from", choices, now):
             self._session.set_channel(None if values[0] < 0 else values[0])
@@ -122,6 +116,7 @@ class SetWork:
 
     def take_in(self, labels: Labels) -> None:
         """Import, asking first if that would replace a person's work."""
+        self._session.require_main()
         overwrite = False
         if taken := clashes(self._project, labels):
             choices = [("keep mine", False), ("replace mine with the imported labels", True)]
@@ -166,6 +161,28 @@ class SetWork:
         if chosen:
             statuses = kinds[chosen[0]]
             self._run("Reading labels", lambda: to_labels(self._project, statuses), write, exclusive=False)
+
+    def _propose(self, task: str, propose: Callable[..., bulk.Fitted], order: str, message: str) -> None:
+        """Bring the model up to date, and propose on many objects with it."""
+        session, known, robust = self._session, self._session.proposer, self._session.robust
+        session.require_main()
+        key, record = session.key, session.record
+
+        def work() -> tuple[Any, bulk.Fitted]:
+            if (proposer := learn(self._project, known)[0]) is None:
+                raise ValueError("Label and accept one image first. Five make a good model.")
+            return proposer, propose(self._project, proposer, robust=robust)
+
+        def done(outcome: tuple[Any, bulk.Fitted]) -> str:
+            proposer, (count, problems) = outcome
+            if session.proposer is known:
+                session.learner.adopt(proposer)
+            # A person who has gone on working meanwhile is not carried off to another image.
+            self._images.arrange(order, stay=session.key != key or not session.record.same_work_as(record))
+            failures = f" Could not fit {len(problems)}: {some(problems, 2)}" if problems else ""
+            return message.format(count) + failures
+
+        self._run(task, work, done, exclusive=False)
 
     def _revert(self, verb: str) -> None:
         session = self._session

@@ -1,0 +1,55 @@
+"""The project's model and confirmed labels, offered to the other panels."""
+
+import time
+
+import numpy as np
+
+from napari_aam.core.labels import Labels
+from napari_aam.gui.workspace import Workspace
+from napari_aam.labelling.session import Session
+from napari_aam.project.exchange import training_labels
+
+MODEL_ORIGIN = "Label panel"
+
+
+class Publisher:
+    """A blind labeller's work is never offered."""
+
+    def __init__(self, session: Session, workspace: Workspace) -> None:
+        self._session, self._workspace = session, workspace
+        self._revision, self._not_before = -1, 0.0
+        session.learned.connect(self._share_model)
+
+    def share_labels(self) -> None:
+        project, tasks, started = self._session.project, self._session.tasks, time.monotonic()
+        revision = project.revision
+        if project.labeller or revision == self._revision or started < self._not_before or "share" in tasks:
+            return
+
+        def share(labels: Labels) -> None:
+            # Reading a large set again after every edit would slow the window.
+            self._revision, self._not_before = revision, started + 10 * (time.monotonic() - started)
+            if not _same(self._workspace.labels, labels):
+                self._workspace.set_labels(labels if len(labels) else None, project.folder.name)
+
+        def fail(error: Exception) -> None:
+            self._revision = revision
+            self._session.failed.emit(error)
+
+        tasks.start("share", lambda: training_labels(project), share, fail)
+
+    def _share_model(self) -> None:
+        workspace, proposer = self._workspace, self._session.proposer
+        # A model that a person has trained or loaded in another panel is theirs to replace.
+        if workspace.model is None or workspace.model_origin == MODEL_ORIGIN:
+            workspace.set_model(proposer.model if proposer else None, MODEL_ORIGIN)
+
+
+def _same(old: Labels | None, new: Labels) -> bool:
+    if old is None or (old.scheme, list(old.images), old.columns) != (
+        new.scheme,
+        list(new.images),
+        new.columns,
+    ):
+        return False
+    return np.array_equal(old.shapes, new.shapes, equal_nan=True)

@@ -1,0 +1,75 @@
+"""The frames of a video or a stack as a strip, on which a click goes to a frame."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from qtpy.QtCore import QRectF, Qt
+from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from qtpy.QtWidgets import QWidget
+
+from napari_aam.gui.label.painting import STATUS_COLOURS
+from napari_aam.labelling.session import Session
+from napari_aam.project.records import Status
+
+_MOST_BARS = 300
+_SCORED = (Status.PROPOSED, Status.ACCEPTED)
+_POOR, _POOR_COLOUR = 0.5, "#f0504a"
+
+
+class Timeline(QWidget):
+    """A bar is as tall as its score. One that stands for many frames shows a person's work, or the worst."""
+
+    def __init__(self, session: Session, perform: Callable[..., None]) -> None:
+        super().__init__()
+        self.setFixedHeight(26)
+        self.setToolTip("Each frame's score and status. Click, drag or scroll to move through the frames.")
+        self.bars: dict[int, tuple[Status, float]] = {}
+        self._session, self._perform = session, perform
+        self._measured: tuple = ()
+        self._not_before = 0.0
+
+    @property
+    def _count(self) -> int:
+        return max(self._session.project.frame_count(self._session.key.path), 1)
+
+    def follow(self) -> None:
+        project, key, started = self._session.project, self._session.key, time.monotonic()
+        subject = (key.path, key.object, project.revision)
+        if subject != self._measured and (subject[:2] != self._measured[:2] or started >= self._not_before):
+            bars = min(self._count, _MOST_BARS)
+            self.bars, self._measured = {}, subject
+            for status in (Status.SKIPPED, *_SCORED[::-1], Status.IN_PROGRESS, Status.CONFIRMED):
+                for other in project.having(status):
+                    if other.path == key.path and other.object == key.object:
+                        score = (project.summary(other).score or 0) if status in _SCORED else 1
+                        old, height = self.bars.get(bar := other.frame * bars // self._count, (None, 1))
+                        self.bars[bar] = status, min(score, height) if old is status else score
+            # Going through a long video after every edit would slow the window.
+            self._not_before = started + 20 * (time.monotonic() - started)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        painter, height = QPainter(self), self.height()
+        painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
+        width = self.width() / min(self._count, _MOST_BARS)
+        for bar, (status, score) in self.bars.items():
+            tall = max(score * height, 5)
+            colour = QColor(_POOR_COLOUR if score < _POOR else STATUS_COLOURS[status])
+            painter.fillRect(QRectF(bar * width, height - tall, width, tall), colour)
+        middle = (self._session.key.frame + 0.5) * self.width() / self._count
+        painter.fillRect(QRectF(middle - 2, 0, 4, height), Qt.GlobalColor.black)
+        painter.fillRect(QRectF(middle - 1, 0, 2, height), Qt.GlobalColor.white)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event:
+            self._go(int(event.position().x() / self.width() * self._count))
+
+    mouseMoveEvent = mousePressEvent
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        if event:
+            self._go(self._session.key.frame - int(np.sign(event.angleDelta().y())))
+
+    def _go(self, frame: int) -> None:
+        self._perform(lambda: self._session.go_to_frame(frame))

@@ -1,0 +1,49 @@
+"""Finding the files that hold many frames: videos, and stacks in TIFF or DICOM."""
+
+import time
+from pathlib import Path, PurePosixPath
+
+from napari_aam.core.progress import track
+from napari_aam.images.listing import VIDEO_SUFFIXES
+from napari_aam.images.reading import image_info
+from napari_aam.project.database import Database
+
+MOST_FRAMES = 250_000
+_STACK_SUFFIXES = frozenset({"", ".tif", ".tiff", ".dcm", ".dicom"})
+
+
+def uncounted(database: Database, folder: Path) -> list[str]:
+    """The files that have never been counted and the sequences that have changed size, videos first."""
+    rows = database.run(
+        "SELECT path, counted FROM images WHERE present AND (counted IS NULL OR frames IS NOT 1)"
+    )
+    paths = [path for path, counted in rows if counted is None or counted != _size(folder / path)]
+    suffixes = {path: PurePosixPath(path).suffix.lower() for path in paths}
+    kinds = (VIDEO_SUFFIXES, _STACK_SUFFIXES)
+    return [path for kind in kinds for path in paths if suffixes[path] in kind]
+
+
+def count(folder: Path, paths: list[str], seconds: float) -> tuple[list[tuple[int, int, str]], list[str]]:
+    """(frames, bytes, path) of the files that are reached within `seconds`, and what to tell a person.
+
+    A file that cannot be read stays one image, which says what is wrong when it is opened.
+    """
+    rows, notes, start = [], [], time.monotonic()
+    for path in track(paths, "Counting frames"):
+        try:
+            size, frames = _size(folder / path), image_info(folder / path).frames
+        except (ValueError, OSError):
+            continue
+        if frames > MOST_FRAMES:
+            notes.append(f"{path} has {frames} frames. Only the first {MOST_FRAMES} are listed.")
+        rows.append((min(frames, MOST_FRAMES), size, path))
+        if time.monotonic() - start > seconds:
+            break
+    return rows, notes
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return -1
