@@ -17,7 +17,7 @@ from qtpy.QtWidgets import QApplication
 
 import napari_aam as aam
 from napari_aam.aam.warmup import compile_kernels
-from napari_aam.gui.opening import show_image
+from napari_aam.gui.opening import read_for_layer, show_image
 
 STEPS = 24
 
@@ -74,7 +74,7 @@ def main(folder, preset="default"):
     viewer = napari.Viewer()
     _, fit = viewer.window.add_plugin_dock_widget("napari-aam", "Fit")
     fit.workspace.set_model(aam.train(training.images[:60], training.shapes[:60], preset=preset))
-    show_image(viewer, testing.images[0], aam.read_image(testing.images[0]))
+    show_image(viewer, testing.images[0], *read_for_layer(testing.images[0]))
     corners = np.nanmin(testing.shapes[0], axis=0), np.nanmax(testing.shapes[0], axis=0)
     fit.start.value = viewer.add_points(corners, visible=False)
     fit.steps_section.expand()

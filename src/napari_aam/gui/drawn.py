@@ -14,6 +14,8 @@ from napari_aam.gui.planes import Plane, in_coordinates_of, planes_of
 
 # The feature of a Points layer that says which landmark each point is. Without it, their order does.
 NAME = "landmark"
+# The feature that tells a model's points from a person's.
+STATUS, PROPOSED, CONFIRMED = "status", "proposed", "confirmed"
 
 
 def labelled_planes(image: Image, points: Points) -> tuple[list[Plane], Array, Scheme]:
@@ -28,6 +30,9 @@ def labelled_planes(image: Image, points: Points) -> tuple[list[Plane], Array, S
     rows = {plane: found for plane in planes if len(found := _rows_on(plane, located))}
     if not rows:
         raise ValueError(f"{points.name} has no points on {image.name}. Click the landmarks on an image.")
+    rows = {plane: found for plane, found in rows.items() if not _are_proposed(points, found)}
+    if not rows:
+        raise ValueError(f"{points.name} holds only a model's proposals. Correct some to train on them.")
     if NAME in points.features:
         scheme = _scheme_of(_names(points), rows.values())
     else:
@@ -61,6 +66,20 @@ def starts_on(planes: Sequence[Plane], layer: Layer, scheme: Scheme) -> list[dic
             corners = located[rows[owners[rows] == owners[rows[-1]]], -2:]
             starts.append({"box": np.array([corners.min(axis=0), corners.max(axis=0)])})
     return starts
+
+
+def anchors_on(planes: Sequence[Plane], layer: Layer, scheme: Scheme, shown: Plane) -> list[dict[str, Any]]:
+    """As `starts_on`, without a model's proposals, unless there is nothing else: then the one `shown`."""
+    starts = starts_on(planes, layer, scheme)
+    if not isinstance(layer, Points) or STATUS not in layer.features:
+        return starts
+    located = in_coordinates_of(shown.layer, layer, layer.data)[layer.features[STATUS] != PROPOSED]
+    kept = [plane.holds(located).any() if len(located) else plane == shown for plane in planes]
+    return [start if keep else {} for start, keep in zip(starts, kept, strict=True)]
+
+
+def _are_proposed(points: Points, rows: Array) -> bool:
+    return STATUS in points.features and bool((points.features[STATUS].to_numpy()[rows] == PROPOSED).all())
 
 
 def _vertices(layer: Layer) -> tuple[Array, Array]:

@@ -46,6 +46,10 @@ class Plane:
     def __str__(self) -> str:
         return f"{self.layer.name} {list(self.index)}" if self.index else self.layer.name
 
+    def through_time(self) -> list[Plane]:
+        """The planes along the layer's first axis, of which this is one."""
+        return [Plane(self.layer, (frame, *self.index[1:])) for frame in range(stack_shape(self.layer)[0])]
+
     def go_to(self, viewer: ViewerModel) -> None:
         """Move the viewer's sliders to this plane."""
         position = self.layer.data_to_world((*self.index, 0, 0))

@@ -27,7 +27,7 @@ class Plot(QWidget):
         self.canvas: Any = None
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
-        self._height = height
+        self.setFixedHeight(height)
         self._marked: float | None = None
 
     @contextmanager
@@ -72,7 +72,6 @@ class Plot(QWidget):
         from matplotlib.figure import Figure
 
         self.canvas = FigureCanvasQTAgg(Figure(figsize=(2.6, 1.7), layout="constrained"))
-        self.canvas.setFixedHeight(self._height)
         self.canvas.mpl_connect("button_press_event", self._on_press)
         # The wheel scrolls the panel, as it does over every other widget.
         self.canvas.wheelEvent = lambda event: event.ignore()

@@ -9,6 +9,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from napari_aam.gui.jobs import Job
+from napari_aam.gui.warming import is_compiling
 
 _LONGEST_MESSAGE = 700
 
@@ -112,6 +113,9 @@ class Status(QWidget):
         self.busy_changed.emit(self.busy)
 
     def _show_progress(self, task: str, done: int, total: int) -> None:
-        self.say(f"{task}: {done} of {total}" if total else f"{task}…")
+        waiting = (
+            "\nLoading the fitting code. The first start compiles it, in a minute or two." * is_compiling()
+        )
+        self.say((f"{task}: {done} of {total}" if total else f"{task}…") + waiting)
         self._bar.setRange(0, total)
         self._bar.setValue(done)

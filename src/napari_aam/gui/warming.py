@@ -1,7 +1,19 @@
 """Compiling the kernels while a person is still finding their images."""
 
+import sys
 import threading
 from functools import cache
+
+# The compiler is Python code. The window gives up the GIL at each of its thousands of calls to Qt and
+# OpenGL, and would wait the usual 5 ms to get it back.
+_SWITCH_INTERVAL = 0.0001
+
+
+_compiling = threading.Event()
+
+
+def is_compiling() -> bool:
+    return _compiling.is_set()
 
 
 @cache
@@ -11,6 +23,13 @@ def warm_up() -> None:
 
 
 def _compile() -> None:
-    from napari_aam.aam.warmup import compile_kernels
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    _compiling.set()
+    try:
+        from napari_aam.aam.warmup import compile_kernels
 
-    compile_kernels()
+        compile_kernels()
+    finally:
+        _compiling.clear()
+        sys.setswitchinterval(usual)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from napari_aam.aam.trained import Model
     from napari_aam.core.labels import Labels
+    from napari_aam.gui.label.bench import Bench
 
 
 class Workspace:
@@ -22,12 +23,15 @@ class Workspace:
     labels_changed = Signal()
     # A path (a folder of images, or an annotation file) that the Label panel should open.
     open_requested = Signal(Path)
+    # A project's folder, and the name under which to label it again. An empty name is the main labels.
+    relabel_requested = Signal(Path, str)
 
     def __init__(self) -> None:
         self.model: Model | None = None
         self.model_origin = ""
         self.labels: Labels | None = None
         self.labels_origin = ""
+        self.bench: Bench | None = None  # The Label panel's, while a project is open.
 
     def set_model(self, model: Model | None, origin: str = "") -> None:
         """`origin` tells a person where the model came from, such as a file's name."""

@@ -153,3 +153,16 @@ def test_with_nothing_to_fit_the_panel_says_what_is_missing(panel):
     panel.workspace.set_model(None)
     panel.fit_button.native.click()
     assert "no model yet" in panel.status.text
+
+
+def test_a_robust_fit_shows_what_is_covered_and_a_plain_one_takes_that_away(qtbot, panel):
+    pixels = IMAGES[0].copy()
+    row, column = TRUTH[7].astype(int)
+    pixels[row - 20 : row + 20, column - 20 : column + 20] = 0
+    panel.viewer.add_image(pixels)
+    panel.robust.value = True
+    press(qtbot, panel, panel.fit_button)
+    assert panel.viewer.layers["Covered"].data[row, column]
+    panel.robust.value = False
+    press(qtbot, panel, panel.fit_button)
+    assert "Covered" not in panel.viewer.layers

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from napari_aam.aam.trained import Model
 
 IMAGE, RECONSTRUCTION, RESIDUAL = "Image", "Reconstruction", "Residual"
+COVERED = "Covered"
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,11 @@ class Fitted:
     def describe(self, truth: Array | None) -> str:
         fit = self.fit
         worst = int(fit.uncertainty.argmax())
-        lines = [f"Score {fit.score:.2f}: {fit.verdict}"]
+        lines = [f"Score {fit.score:.2f}, {fit.verdict}."]
         if fit.mirrored:
             lines.append("The object is a mirror image of those in training.")
+        if fit.occlusion is not None:
+            lines.append(f"Landmarks that are covered: {fit.hidden.sum()} of {len(fit.shape)}.")
         lines.append(
             f"Expected error {fit.uncertainty.mean():.1f} px; "
             f"least sure of landmark {self.model.scheme.names[worst]} ({fit.uncertainty[worst]:.1f} px)."
@@ -74,6 +77,10 @@ class FitDisplay:
             self.clear()
         self.drawing.cancel()
         self.fitted = fitted
+        if fitted.fit.occlusion is None:
+            self.layers.remove(COVERED)
+        else:
+            self.layers.mask(COVERED, fitted.fit.mask, fitted.plane, opacity=0.35)
         self.show_step(-1)
 
     def clear(self) -> None:

@@ -12,7 +12,7 @@ from napari_aam.gui.results import ResultLayers, look_at
 
 _PICTURES = {"Warped image": "warped", "Warped reconstruction": "model", "Warped residual": "residual"}
 _FEATURES, _CAPTIONS = "Features", "Captions"
-_CHANNELS_ACROSS = 3
+_CHANNELS_ACROSS = 4
 _GAP = 0.07  # above each row, for its captions, as a share of the image's width
 
 

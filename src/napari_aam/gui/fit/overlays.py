@@ -76,13 +76,16 @@ class Overlays:
         candidates = fitted.fit.candidates
         outlines = np.array([segments(candidate.shape, fitted.model) for candidate in candidates])
         self.layers.lines(CANDIDATES, outlines, fitted.plane, **line_style(size, "magenta"), opacity=0.45)
-        # Rivals often nearly coincide, so each is captioned at a different landmark.
-        anchors = np.array([each.shape[rank % len(each.shape)] for rank, each in enumerate(candidates)])
+        # Rivals often nearly coincide, so each is captioned on a different side.
+        angles = 2.4 * np.arange(len(candidates))
+        sides = np.column_stack([np.cos(angles), np.sin(angles)])
+        anchors = np.array(
+            [each.shape[(each.shape @ side).argmax()] for each, side in zip(candidates, sides, strict=True)]
+        )
+        anchors += 3 * size * sides
         captions = [
             f"{rank}: {each.score:.2f}{' mirrored' * each.mirrored}"
             for rank, each in enumerate(candidates, 1)
         ]
-        text = {"string": "{caption}", "anchor": "upper_left", "size": 10, "color": "magenta"}
-        self.layers.points(
-            SCORES, anchors, fitted.plane, {"caption": captions}, text=text, size=size, face_color="magenta"
-        )
+        text = {"string": "{caption}", "anchor": "center", "size": 10, "color": "magenta"}
+        self.layers.points(SCORES, anchors, fitted.plane, {"caption": captions}, text=text, size=0)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,22 +14,22 @@ from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
 from napari_aam.gui.choosers import LayerChoice, ask_file, narrow, or_automatic
-from napari_aam.gui.drawn import NAME, shape_on, starts_on
+from napari_aam.gui.drawn import NAME, anchors_on, shape_on, starts_on
 from napari_aam.gui.fit.box import START_BOX, BoxTool
 from napari_aam.gui.fit.comparison import Comparison, Trial, run_fitters
 from napari_aam.gui.fit.display import FitDisplay, Fitted
 from napari_aam.gui.fit.overlays import Overlays
 from napari_aam.gui.fit.rendering import with_steps
-from napari_aam.gui.fit.stack import StackFit, draw_stack, fit_stack
+from napari_aam.gui.fit.stack import StackFit, fit_stack, track_stack
 from napari_aam.gui.fit.steps import Steps
+from napari_aam.gui.fit.timeline import Timeline
 from napari_aam.gui.fit.truth import true_shape
-from napari_aam.gui.opening import show_image
+from napari_aam.gui.opening import read_for_layer, show_image
 from napari_aam.gui.panel import Panel, automatic_number, form, row
 from napari_aam.gui.planes import Pixels, Plane, plane_count, planes_of
-from napari_aam.gui.results import RESULT, ResultLayers, is_input
+from napari_aam.gui.results import RESULT, is_input
 from napari_aam.gui.status import PlainLabel
 from napari_aam.gui.warming import warm_up
-from napari_aam.images.reading import read_image
 
 if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
@@ -52,20 +54,21 @@ class FitPanel(Panel):
         self.iterations = automatic_number("Iterations", 1000, "The most iterations at each level.")
         self.stop_early = CheckBox(text="Stop on convergence", value=True)
         self.fit_button = self.button("Fit", self.fit)
-        self.stack_button = self.button("Fit whole stack", self.fit_stack)
+        self.stack_button = self.button("Fit all", self.fit_stack, "Fit each image of the stack on its own.")
+        self.track_button = self.button("Track", self.track, "Follow the object from frame to frame.")
         self.compare_button = self.button("Run the ticked fitters", self.compare)
         self.model_summary, self.verdict = PlainLabel(), PlainLabel()
         self.display = FitDisplay(self.viewer, self.status)
         self.overlays = Overlays(self.viewer)
         self.steps = Steps(self.viewer, self.display.show_step)
         self.comparison = Comparison(self.viewer, self._show)
-        self.stacks = ResultLayers(self.viewer)
+        self.timeline = Timeline(self.viewer, self.status)
         self.box_tool = BoxTool(self.viewer, self._start_from_box)
         self._followed: Image | None = None
         self._clearing = QTimer(self)
         self._clearing.timeout.connect(self._clear_all)
 
-        open_button = self.button("Open…", self._ask_for_image, "Open an image file.")
+        open_button = self.button("Open…", self._ask_for_image, "Open an image, a stack or a video.")
         self.box_button = self.button("Draw box", self.draw_box, "Drag a box round the object.")
         for small in (open_button, self.box_button):
             small.max_width = small.min_width = 76
@@ -75,7 +78,8 @@ class FitPanel(Panel):
         )
         self.add(self.model_summary, form(image, start, self.fitter))
         self.fold("Options", form(self.iterations, self.stop_early, self.robust))
-        self.add(row(self.fit_button, self.stack_button), self.verdict, self.display.picture)
+        self.add(row(self.fit_button, self.stack_button, self.track_button), self.timeline)
+        self.add(self.verdict, self.display.picture)
         self.steps_section = self.fold("Iterations", self.steps)
         overlays, display = self.overlays, self.display
         boxes = (
@@ -102,7 +106,7 @@ class FitPanel(Panel):
 
     def open_image(self, path: Path) -> None:
         self.status.run(
-            "Opening", lambda: read_image(path), lambda pixels: show_image(self.viewer, path, pixels)
+            "Opening", lambda: read_for_layer(path), lambda read: show_image(self.viewer, path, *read)
         )
 
     def draw_box(self) -> None:
@@ -123,20 +127,12 @@ class FitPanel(Panel):
         self.status.run("Fitting", lambda: with_steps(model.fit(pixels[0], **options)), show)
 
     def fit_stack(self) -> None:
-        model, planes = self.workspace.require_model(), planes_of(self._plane().layer)
-        pixels, options = Pixels(planes), {"fitter": self.fitter.value, **self._options()}
-        starts = (
-            [{}] * len(planes)
-            if self.start.value is None
-            else starts_on(planes, self.start.value, model.scheme)
-        )
+        planes = planes_of(self._plane().layer)
+        self._run_stack("Fitting", fit_stack, planes, starts_on)
 
-        def show(stack: StackFit) -> None:
-            self._clear()
-            draw_stack(self.stacks, stack)
-            self.status.say(stack.summary(), failed=bool(stack.errors))
-
-        self.status.run("Fitting", lambda: fit_stack(model, planes, pixels, starts, **options), show)
+    def track(self) -> None:
+        plane = self._plane()
+        self._run_stack("Tracking", track_stack, plane.through_time(), partial(anchors_on, shown=plane))
 
     def compare(self) -> None:
         model, plane = self.workspace.require_model(), self._plane()
@@ -154,6 +150,20 @@ class FitPanel(Panel):
         self.status.run(
             "Running fitters", lambda: run_fitters(model, pixels[0], fitters, start, **options), show
         )
+
+    def _run_stack(
+        self, task: str, run: Callable[..., StackFit], planes: list[Plane], read: Callable
+    ) -> None:
+        model, pixels = self.workspace.require_model(), Pixels(planes)
+        options = {"fitter": self.fitter.value, **self._options()}
+        start = self.start.value
+        starts = [{}] * len(planes) if start is None else read(planes, start, model.scheme)
+
+        def show(stack: StackFit) -> None:
+            self._clear()
+            self.timeline.show_stack(stack)
+
+        self.status.run(task, lambda: run(model, planes, pixels, starts, **options), show)
 
     def _fitters(self) -> tuple[str, ...]:
         return tuple(self.workspace.model.fitters) if self.workspace.model else ()
@@ -203,6 +213,7 @@ class FitPanel(Panel):
         with self.status.reporting():
             truth = self._true_shape(fitted)
         self.verdict.setText(fitted.describe(truth))
+        self.verdict.show()
         self.verdict.setStyleSheet("color: #f0705a" if fitted.fit.failed else "")
         self.overlays.show(fitted, truth)
 
@@ -212,6 +223,7 @@ class FitPanel(Panel):
         self.overlays.show(None)
         self.steps.set_fit(None)
         self.comparison.clear_results()
+        self.verdict.hide()
         self.verdict.setText("")
 
     def _show_model(self) -> None:
@@ -239,7 +251,7 @@ class FitPanel(Panel):
 
     def _follow_image(self) -> None:
         layer = self.image.value
-        self.stack_button.visible = layer is not None and plane_count(layer) > 1
+        self.stack_button.visible = self.track_button.visible = layer is not None and plane_count(layer) > 1
         if layer is self._followed:
             return
         if self._followed is not None:

@@ -30,8 +30,8 @@ class Rendering(NamedTuple):
 
 
 def with_steps(fit: Fit) -> Fit:
-    """`fit`, with the costs of its steps worked out, so that the main thread need not."""
-    _ = fit.steps
+    """`fit`, with what it computes on demand worked out, so that the main thread need not."""
+    _ = fit.steps, fit.score, fit.occlusion and fit.mask
     return fit
 
 

@@ -1,82 +1,102 @@
-"""Every image of a stack, fitted into one Points layer."""
+"""Every image of a stack, fitted alone or tracked. This part runs in a thread."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.gui.drawn import NAME
+from napari_aam.formats.sheet import listing
 from napari_aam.gui.planes import Pixels, Plane
-from napari_aam.gui.results import ResultLayers, marker_size
-from napari_aam.gui.shapes import COLOUR, point_style
 
 if TYPE_CHECKING:
     from napari_aam.aam.trained import Model
+    from napari_aam.batch.placed import Placed
+    from napari_aam.batch.tracking import Tracking
 
 _LISTED = 5
 
 
 @dataclass(frozen=True)
 class StackFit:
-    """Arrays with a row for each of `planes`. `shapes` is NaN for those in `errors`."""
+    """One of `results` for each of `planes`. A person has placed the rows in `confirmed`."""
 
     planes: Sequence[Plane]
-    names: tuple[str, ...]
-    shapes: Array
-    uncertainty: Array
-    scores: Array
-    failed: Array
-    errors: dict[int, str]
+    model: Model
+    results: Sequence[Placed]
+    confirmed: frozenset[int] = frozenset()
+    tracking: Tracking | None = None
+
+    @property
+    def shapes(self) -> Array:
+        """(planes, landmarks, 2), NaN where there was an error."""
+        return np.array([placed.shape for placed in self.results])
 
     def summary(self) -> str:
-        lines = [f"Fitted {len(self.planes) - len(self.errors)} of {len(self.planes)} images."]
-        if doubtful := [
-            ",".join(map(str, self.planes[row].index)) for row in np.flatnonzero(self.failed).tolist()
-        ]:
-            more = f" and {len(doubtful) - _LISTED} more" if len(doubtful) > _LISTED else ""
-            lines.append(f"Probably failed, shown in red: {'; '.join(doubtful[:_LISTED])}{more}.")
-        lines += [f"{self.planes[row]}: {error}" for row, error in list(self.errors.items())[:_LISTED]]
-        return "\n".join(lines)
+        pairs = list(zip(self.planes, self.results, strict=True))
+        errors = [f"{plane}: {placed.error}" for plane, placed in pairs if placed.error]
+        done = f"{len(pairs) - len(errors)} of {len(pairs)}"
+        lines = [
+            f"Tracked {done} frames. Drag a wrong point, and the frames around it follow."
+            if self.tracking
+            else f"Fitted {done} images."
+        ]
+        failed = [plane.index for plane, placed in pairs if placed.failed and not placed.error]
+        if doubtful := [":".join(map(str, index)) for index in failed]:
+            lines.append(f"Probably failed, shown in red: {listing(doubtful, _LISTED)}.")
+        return "\n".join(lines + errors[:_LISTED])
+
+    def corrected(self, shapes: Mapping[int, Array]) -> StackFit:
+        """With a person's `shapes` in their rows and, in a track, the frames around them fitted again."""
+        from napari_aam.batch.placed import Placed
+
+        results, tracking = list(self.results), self.tracking
+        confirmed = self.confirmed | set(shapes)
+        if tracking:
+            # A copy, as a later correction may overtake this one.
+            tracking = replace(tracking, confirmed=dict(tracking.confirmed), results=results)
+            for row, shape in shapes.items():
+                if not np.isnan(shape).all():
+                    tracking.correct(row, shape)
+        # These include frames that a person has emptied, which a track would fill again.
+        for row in confirmed:
+            shape = shapes.get(row, self.results[row].shape)
+            results[row] = Placed(shape, np.zeros(len(shape)), 1.0, "confirmed", False)
+        return replace(self, results=results, confirmed=confirmed, tracking=tracking)
 
 
 def fit_stack(
     model: Model, planes: Sequence[Plane], pixels: Pixels, starts: Sequence[dict[str, Any]], **options: Any
 ) -> StackFit:
     """Only the points of each fit are kept, so a lazy stack is never in memory as a whole."""
-    count = len(planes)
-    shapes, uncertainty = np.full((count, len(model.scheme), 2), np.nan), np.zeros((count, len(model.scheme)))
-    scores, failed, errors = np.zeros(count), np.zeros(count, bool), {}
+    from napari_aam.batch.placed import Placed
+
     boxes, rough, pins = ([start.get(kind) for start in starts] for kind in ("box", "start", "pins"))
-    for row, fit in enumerate(model.fit_each(pixels, boxes=boxes, starts=rough, pins=pins, **options)):
-        if isinstance(fit, Exception):
-            errors[row] = str(fit)
-        else:
-            shapes[row], uncertainty[row], scores[row], failed[row] = (
-                fit.shape,
-                fit.uncertainty,
-                fit.score,
-                fit.failed,
-            )
-    if len(errors) == count:
-        raise ValueError(f"{planes[0]}: {errors[0]}")
-    return StackFit(planes, model.scheme.names, shapes, uncertainty, scores, failed, errors)
+    fits = model.fit_each(pixels, boxes=boxes, starts=rough, pins=pins, **options)
+    results = [Placed.of(fit, len(model.scheme)) for fit in fits]
+    if all(placed.error for placed in results):
+        raise ValueError(f"{planes[0]}: {results[0].error}")
+    return StackFit(planes, model, results)
 
 
-def draw_stack(layers: ResultLayers, stack: StackFit) -> None:
-    planes, each = stack.planes, len(stack.names)
-    points = np.concatenate([plane.lift(shape) for plane, shape in zip(planes, stack.shapes, strict=True)])
-    features = {
-        NAME: stack.names * len(planes),
-        "uncertainty": stack.uncertainty.ravel(),
-        "score": stack.scores.repeat(each),
-        "failed": stack.failed.repeat(each),
+def track_stack(
+    model: Model, planes: Sequence[Plane], pixels: Pixels, starts: Sequence[dict[str, Any]], **options: Any
+) -> StackFit:
+    """Whole shapes among the `starts` are kept as they are. A box or some pins only start a fit."""
+    from napari_aam.batch.placed import Placed
+    from napari_aam.batch.tracking import track
+
+    confirmed = {row: start["start"] for row, start in enumerate(starts) if "start" in start}
+    hinted = {
+        row: Placed.of(model.fit(pixels[row], **start, **options), len(model.scheme))
+        for row, start in enumerate(starts)
+        if start and row not in confirmed
     }
-    size = float(np.median([marker_size(shape) for shape in stack.shapes[:100]]))
-    layer = layers.points(
-        f"{planes[0].layer.name} landmarks", points, planes[0], features, **point_style(size)
-    )
-    layer.face_color = np.where(layer.features["failed"], "#ff4040", COLOUR).tolist()
+    tracking = track(model, pixels, confirmed | {row: fit.shape for row, fit in hinted.items()}, **options)
+    for row, placed in hinted.items():
+        tracking.results[row] = placed
+        del tracking.confirmed[row]
+    return StackFit(planes, model, tracking.results, frozenset(confirmed), tracking)

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
 
 
+def stages(fit: Fit) -> list[str]:
+    """What each of `fit.steps` is part of."""
+    names = [[f"level {run.level + 1}"] * len(run.shapes) for run in fit.runs]
+    if fit.fitter == "blend":
+        names[0] = ["experts"] * len(names[0])
+        names[-1][-1] = "mean"
+    return [name for run in names for name in run]
+
+
 class Steps(QWidget):
     """Calls `moved(step)` as the slider moves. Its last position is the result, which is step -1."""
 
@@ -68,7 +77,11 @@ class Steps(QWidget):
 
     def _describe(self, fit: Fit, index: int) -> None:
         step = fit.steps[index]
-        self.caption.setText(f"Level {step.level + 1}, iteration {step.iteration}: cost {step.cost:.4g}")
+        stage = stages(fit)[index]
+        where = (
+            "The mean of experts and levels" if stage == "mean" else f"{stage}, iteration {step.iteration}"
+        )
+        self.caption.setText(f"{where.capitalize()}: cost {step.cost:.4g}")
         self.plot.mark(index)
 
     def _draw_costs(self) -> None:
@@ -77,11 +90,11 @@ class Steps(QWidget):
         with self.plot.drawing() as figure:
             axes = figure.subplots()
             # Each level has a cost of its own, so no line joins one to the next.
-            for level, group in groupby(enumerate(self._fit.steps), lambda numbered: numbered[1].level):
-                indices, steps = zip(*group, strict=True)
-                axes.plot(
-                    indices, [step.cost for step in steps], ".-", markersize=3, label=f"level {level + 1}"
-                )
+            names, steps = stages(self._fit), self._fit.steps
+            for name, group in groupby(range(len(steps)), names.__getitem__):
+                indices = list(group)
+                axes.plot(indices, [steps[at].cost for at in indices], ".-", markersize=3, label=name)
             axes.set(xlabel="step", ylabel="cost")
             axes.locator_params(axis="x", integer=True)
-            axes.legend()
+            tight = {"handlelength": 0.8, "handletextpad": 0.3, "columnspacing": 0.8, "borderpad": 0}
+            figure.legend(loc="outside upper center", ncols=5, fontsize=7, **tight)

@@ -15,14 +15,13 @@ from napari_aam.core.arrays import Array
 from napari_aam.gui.drawn import NAME
 from napari_aam.gui.jobs import Latest
 from napari_aam.gui.model.examples import Examples
-from napari_aam.gui.opening import show_image
+from napari_aam.gui.opening import read_for_layer, show_image
 from napari_aam.gui.panel import row
 from napari_aam.gui.planes import Plane
 from napari_aam.gui.plot import Plot
 from napari_aam.gui.results import ResultLayers, look_at, marker_size
 from napari_aam.gui.shapes import point_style
 from napari_aam.gui.status import PlainLabel, Status
-from napari_aam.images.reading import read_image
 
 _REACH_OF_A_CLICK = 20  # screen pixels
 
@@ -90,10 +89,10 @@ class ShapeSpace(QWidget):
             self._examples.scheme.names,
         )
 
-        def show(pixels: Array) -> None:
+        def show(read: tuple[Any, bool]) -> None:
             self.layers.remove()
-            self._opened = show_image(self._viewer, place, pixels)
-            plane = Plane(self._opened)
+            self._opened = show_image(self._viewer, place, *read)
+            plane = Plane.on_screen(self._viewer, self._opened)
             self.layers.points(
                 "Specimen", shape, plane, {NAME: names}, **point_style(marker_size(shape), "lime")
             )
@@ -104,7 +103,7 @@ class ShapeSpace(QWidget):
             place.go_to(self._viewer)
             look_at(self._viewer, place.layer)
         else:
-            self._status.run("Opening", lambda: read_image(place), show)
+            self._status.run("Opening", lambda: read_for_layer(place), show)
 
     def _tidy_soon(self) -> None:
         if self._opened is not None:
