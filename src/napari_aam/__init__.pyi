@@ -8,6 +8,12 @@ from .core.labels import Labels as Labels
 from .core.progress import Cancelled as Cancelled
 from .core.progress import watching as watching
 from .core.scheme import Scheme as Scheme
+from .evaluation.audit import audit as audit
+from .evaluation.learning_curve import learning_curve as learning_curve
+from .evaluation.repeatability import repeatability as repeatability
+from .evaluation.report import Report as Report
+from .evaluation.result import Evaluation as Evaluation
+from .evaluation.validation import evaluate as evaluate
 from .formats.reading import read_landmarks as read_landmarks
 from .formats.writing import write_landmarks as write_landmarks
 from .images.listing import list_images as list_images
@@ -16,6 +22,8 @@ from .images.reading import frames_of as frames_of
 from .images.reading import image_info as image_info
 from .images.reading import read_image as read_image
 from .labelling.session import Session as Session
+from .project.repeats import deal_repeat as deal_repeat
+from .project.repeats import read_repeats as read_repeats
 from .project.store import Project as Project
 from .robust.methods import FastRobustPCA as FastRobustPCA
 from .robust.methods import PlainPCA as PlainPCA

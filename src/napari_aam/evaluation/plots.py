@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from napari_aam.core.arrays import Array
-from napari_aam.evaluation.errors import cumulative_curve
+from napari_aam.evaluation.errors import cumulative_curve, mean_known
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Told apart with any colour vision, on light and dark paper (Okabe and Ito).
 COLOURS = ("#3a9bdc", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#8c8c8c", "#b5a800", "#7b68ee")
+_NAMES_PER_INCH, _LONGEST_NAME = 5, 14
 
 
 def plot_curves(
@@ -27,6 +30,41 @@ def plot_curves(
     axes.grid(alpha=0.2)
     if len(lines) > 1:
         axes.legend(lines, [_plain(name) for name in errors], loc="lower right")
+
+
+def plot_landmarks(axes: Axes, distances: Mapping[str, Array], names: Sequence[str], unit: str) -> None:
+    """Bars for the mean, at each landmark, of each named set of `distances` (images, landmarks)."""
+    places, width = np.arange(len(names)), 0.8 / len(distances)
+    bars = [
+        axes.bar(places - 0.4 + (number + 0.5) * width, mean_known(values, 0), width, color=_colour(number))
+        for number, values in enumerate(distances.values())
+    ]
+    room = int(axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * _NAMES_PER_INCH)
+    named = places[:: -(-len(names) // max(room, 1))]
+    labels = [_plain(names[place][:_LONGEST_NAME]) for place in named]
+    axes.set_xticks(named, labels, rotation=90 if max(map(len, labels)) > 2 else 0)
+    axes.set(xlim=(-0.6, len(names) - 0.4), xlabel="Landmark", ylabel=_plain(_short("Mean", unit)))
+    if len(bars) > 1:
+        titles = [_plain(name) for name in distances]
+        axes.figure.legend([bar[0] for bar in bars], titles, loc="outside upper right", ncols=2)
+
+
+def plot_learning(axes: Axes, counts: Array, errors: Array, unit: str) -> None:
+    """The mean, median and middle half of `errors` (counts, images) against the `counts` of labels."""
+    low, median, high = np.nanpercentile(errors, [25, 50, 75], axis=1)
+    axes.fill_between(counts, low, high, color=_colour(0), alpha=0.2, linewidth=0, label="middle half")
+    axes.plot(counts, median, "o-", color=_colour(0), markersize=4, label="median")
+    axes.plot(counts, mean_known(errors), "o--", color=_colour(1), markersize=4, label="mean")
+    axes.set_xscale("log")
+    axes.set_xticks(counts, list(map(str, counts)))
+    axes.minorticks_off()
+    axes.set(ylim=(0, None), xlabel="Labelled images", ylabel=_plain(_short("Error", unit)))
+    axes.legend()
+
+
+def _short(what: str, unit: str) -> str:
+    """A title for an upright axis, which has little room."""
+    return f"{what}, {unit}" if len(unit) <= _LONGEST_NAME + 2 else f"{what}, relative"
 
 
 def _colour(number: int) -> str:

@@ -1,0 +1,146 @@
+"""Finding labels that look wrong, and the simplest mistake that would explain each."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from napari_aam.core.arrays import Array
+from napari_aam.core.progress import track
+from napari_aam.evaluation.result import Evaluation
+from napari_aam.evaluation.surprise import Spread, cost
+from napari_aam.model.procrustes import fit_similarity
+from napari_aam.model.symmetry import twin_order
+from napari_aam.project.scan import some
+
+_FAR = 8.0  # Standard deviations beyond which a point is suspect.
+_ALL_FAR = 4.0  # With the median point beyond this, it is the whole shape that is wrong.
+_WHOLESALE = 4.0  # The cost of supposing one mistake that moves every point.
+
+
+class Suspect(NamedTuple):
+    """The label in `row` of the evaluation, whose worst point is `surprise` standard deviations off.
+
+    `landmarks` are the points in doubt, worst first. `repair` (landmarks, 2) is the whole shape as it
+    would be without the mistake, or None if there is nothing to suggest.
+    """
+
+    row: int
+    name: str
+    surprise: float
+    kind: str
+    advice: str
+    landmarks: tuple[int, ...]
+    repair: Array | None
+
+
+class _Mistake(NamedTuple):
+    """`penalty` is the cost of supposing it, in the units of `cost`."""
+
+    kind: str
+    advice: str
+    repair: Array | None
+    penalty: float = _WHOLESALE
+
+
+def audit(evaluation: Evaluation) -> list[Suspect]:
+    """The labels that lie much farther from their fit than is usual for each landmark, worst first."""
+    return _Audit(evaluation).suspects()
+
+
+class _Audit:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation, self._shapes = evaluation, evaluation.labels.shapes
+        self._fits, scheme = evaluation.fits[evaluation.fitters[0]], evaluation.labels.scheme
+        self._spread = spread = Spread.of(self._shapes, self._fits.shapes)
+        self._deviations = np.array([spread.deviations(*pair) for pair in enumerate(self._shapes)])
+        worst = self._deviations.max(axis=1)
+        self._rows = np.argsort(-worst, kind="stable")[: np.count_nonzero(worst > _FAR)]
+        self._twins: Array | None = np.array(scheme.mirror_order) if scheme.pairs else None
+        if self._twins is None and not np.isnan(spread.mean).any():
+            self._twins = twin_order(spread.mean)
+
+    def suspects(self) -> list[Suspect]:
+        return [self._suspect(row) for row in track(self._rows.tolist(), "Auditing labels")]
+
+    def _suspect(self, row: int) -> Suspect:
+        deviations = self._deviations[row]
+        far = np.argsort(-deviations)[: np.count_nonzero(deviations > _FAR)]
+        best, least = self._unexplained(row, far), cost(np.minimum(deviations, _FAR)).sum()
+        for mistake in self._mistakes(row):
+            assert mistake.repair is not None
+            left = self._spread.deviations(row, mistake.repair)
+            total = cost(np.minimum(left, _FAR)).sum() + mistake.penalty
+            explains = np.count_nonzero(left > _FAR) < len(far) and np.median(left) < _ALL_FAR
+            if explains and total < least:
+                best, least = mistake, total
+        name, surprise = self._evaluation.names[row], float(deviations.max())
+        return Suspect(row, name, surprise, best.kind, best.advice, tuple(far.tolist()), best.repair)
+
+    def _mistakes(self, row: int) -> Iterator[_Mistake]:
+        """Each slip that keeps a person's points and only puts them in the wrong order, frame or image."""
+        shape, last = self._shapes[row], self._evaluation.image_sizes[row] - 1
+        yield _Mistake("mirrored order", "The points run backwards. Reverse them.", shape[::-1])
+        if self._twins is not None:
+            yield _Mistake("mirrored order", "Left and right are exchanged. Swap them.", shape[self._twins])
+        yield from self._reordered(row)
+        for axis, advice in enumerate(["upside down", "flipped from left to right"]):
+            flipped = np.where(np.arange(2) == axis, last - shape, shape)
+            yield _Mistake("flipped", f"The points are {advice} on the image. Flip them.", flipped)
+        yield _Mistake("flipped", "The points are for the image turned half round. Turn them.", last - shape)
+        yield _Mistake("flipped", "x and y are exchanged. Swap them.", shape[:, ::-1])
+        others = self._rows[self._rows != row]
+        if len(others):
+            other = others[cost(self._spread.deviations(row, self._shapes[others])).sum(axis=1).argmin()]
+            if np.median(self._spread.deviations(row, self._shapes[other])) < 1.5 * np.median(
+                self._deviations
+            ):
+                advice = f"The points stored for {self._evaluation.names[other]} fit this image. Take those."
+                yield _Mistake(
+                    "wrong image", advice, self._shapes[other], _WHOLESALE + np.log(len(self._shapes))
+                )
+
+    def _reordered(self, row: int) -> Iterator[_Mistake]:
+        shape, names = self._shapes[row], self._evaluation.labels.names
+        own, penalty = np.arange(len(shape)), np.log(len(shape))
+        # costs[j, i] is of the point labelled i being landmark j.
+        costs = cost(self._spread.deviations(row, shape[:, None])).T
+        order = linear_sum_assignment(costs + penalty * (own != own[:, None]))[1]
+        moved = [names[index] for index in np.flatnonzero(order != own)]
+        if len(moved) == 2:
+            kind, advice = "swapped", f"Landmarks {moved[0]} and {moved[1]} have changed places. Swap them."
+        elif _misfit(shape[order], shape, True) < _misfit(shape[order], shape, False) / 2:
+            kind, advice = "mirrored order", "The points were clicked as on a mirror image. Renumber them."
+        else:
+            kind, advice = "wrong order", f"Landmarks {some(moved, 4)} are mixed up. Renumber them."
+        if moved:
+            yield _Mistake(kind, advice, shape[order], penalty * len(moved))
+
+    def _unexplained(self, row: int, far: Array) -> _Mistake:
+        """What to say where no slip explains the label, so that only the model can suggest points."""
+        shape, fitted, labels = self._shapes[row], self._fits.shapes[row], self._evaluation.labels
+        if self._fits.failed[row]:
+            advice = "The model does not recognise this image, so the label may be right. Look at it."
+            return _Mistake("not recognised", advice, None)
+        if np.median(self._deviations[row][~np.isnan(shape[:, 0])]) > _ALL_FAR:
+            same = np.flatnonzero((np.nan_to_num(self._shapes) == np.nan_to_num(shape)).all(axis=(1, 2)))
+            copies = [self._evaluation.names[other] for other in same if other != row]
+            cause = (
+                f"are those of {some(copies)}"
+                if copies
+                else "may be another image's, unless the fit is wrong"
+            )
+            repair = np.where(np.isnan(fitted + shape), shape, fitted)
+            return _Mistake("wrong image", f"The points {cause}. Take the model's.", repair)
+        repair = shape.copy()
+        repair[far] = fitted[far]
+        distance = np.linalg.norm(shape - repair, axis=1)[far].max()
+        names = some([labels.names[index] for index in far])
+        subject = f"Landmark {names} is" if len(far) == 1 else f"Landmarks {names} are up to"
+        advice = f"{subject} {distance:.0f} pixels from the fit. Take the fit's, if it is the better."
+        return _Mistake("far off", advice, repair)
+
+
+def _misfit(source: Array, target: Array, mirrored: bool) -> float:
+    return float(np.nansum((fit_similarity(source, target, mirrored)(source) - target) ** 2))

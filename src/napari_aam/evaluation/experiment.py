@@ -1,0 +1,104 @@
+"""Training on some rows and fitting others."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from napari_aam.aam.trained import Model
+from napari_aam.aam.training import train
+from napari_aam.core.arrays import Array
+from napari_aam.core.labels import Labels
+from napari_aam.core.progress import report, watching
+from napari_aam.evaluation.folds import Split
+from napari_aam.evaluation.pool import Pool
+from napari_aam.project.slots import Slots
+
+
+class Fits(NamedTuple):
+    """One fitter's `shapes` (objects, landmarks, 2), and its `scores` and `seconds` (objects,).
+
+    `failed` (objects,) is the model's own opinion. Where nothing was fitted, the numbers are NaN.
+    """
+
+    shapes: Array
+    scores: Array
+    failed: Array
+    seconds: Array
+
+    @classmethod
+    def empty(cls, objects: int, landmarks: int) -> Self:
+        unknown = np.full(objects, np.nan)
+        return cls(np.full((objects, landmarks, 2), np.nan), unknown, np.zeros(objects, bool), unknown.copy())
+
+    def select(self, rows: Array) -> Self:
+        return type(self)(*(part[rows] for part in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """`splits` of the rows of `labels`. Each trains a model with `options`, unless a `model` is given.
+
+    Rows that are `boxed` (objects,) are fitted from the box around their true points, and the rest are
+    searched for. With no `fitters`, the model's best is used.
+    """
+
+    labels: Labels
+    splits: Sequence[Split]
+    boxed: Array
+    fitters: Sequence[str]
+    options: Mapping[str, Any]
+    model: Model | None = None
+
+    def run(self, pool: Pool, step: str = "Fold") -> dict[str, Fits]:
+        """Each fitter's fits of the rows that are tested. Only the first fitter's are scored."""
+        found: dict[str, Fits] = {}
+        for number, split in enumerate(self.splits, 1):
+            with _titled(f"{step} {number} of {len(self.splits)}. " if len(self.splits) > 1 else ""):
+                model, columns = (self.model, slice(None)) if self.model else self._train(pool, split.train)
+                for rank, fitter in enumerate(self._fitters_of(model)):
+                    fits = found.setdefault(fitter, Fits.empty(*self.labels.shapes.shape[:2]))
+                    self._fit(pool, model, fitter, split.test, columns, fits, scored=not rank)
+        return found
+
+    def _fitters_of(self, model: Model) -> list[str]:
+        # SIC takes the same steps as Fast-SIC, at many times the cost.
+        every = [fitter for fitter in model.fitters if fitter != "sic"]
+        named = (fitter for name in self.fitters for fitter in (every if name == "all" else [name]))
+        return list(dict.fromkeys(named)) or every[:1]
+
+    def _train(self, pool: Pool, rows: Array) -> tuple[Model, Any]:
+        """A model of the landmarks that `rows` have, and which those are."""
+        shapes, scheme = self.labels.shapes[rows], self.labels.scheme
+        columns = np.flatnonzero(~np.isnan(shapes[..., 0]).all(axis=0))
+        scheme = Slots(scheme, tuple(range(len(scheme))), len(scheme)).selected(columns.tolist()).scheme
+        images, names = [pool.images[row] for row in rows], [pool.names[row] for row in rows]
+        return train(images, shapes[:, columns], scheme=scheme, names=names, **self.options), columns
+
+    def _fit(
+        self, pool: Pool, model: Model, fitter: str, rows: Array, columns: Any, fits: Fits, scored: bool
+    ) -> None:
+        images, truths = [pool.images[row] for row in rows], self.labels.shapes[rows]
+        corners = np.stack([np.nanmin(truths, axis=1), np.nanmax(truths, axis=1)], axis=1)
+        boxes = [box if self.boxed[row] else None for row, box in zip(rows, corners, strict=True)]
+        # What a fitter prepares on its first use is not part of a fit's time.
+        model.fit(images[0], box=boxes[0], fitter=fitter, iterations=1)
+        began = time.perf_counter()
+        found = model.fit_many(images, boxes=boxes, fitter=fitter)
+        fits.seconds[rows] = (time.perf_counter() - began) / len(rows)
+        for row, fit in zip(rows, found, strict=True):
+            fits.shapes[row, columns] = fit.shape
+            if scored:
+                fits.scores[row], fits.failed[row] = fit.score, fit.failed
+
+
+@contextmanager
+def _titled(title: str) -> Iterator[None]:
+    """Put `title` before whatever the block reports."""
+    outside = copy_context()
+    with watching(lambda task, done, total: outside.run(report, title + task, done, total)):
+        yield

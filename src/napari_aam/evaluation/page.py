@@ -1,0 +1,153 @@
+"""A report as one HTML file, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Iterable
+from datetime import date
+from html import escape
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from napari_aam.aam.examples import open_image
+from napari_aam.core.arrays import Array
+from napari_aam.core.files import PathLike
+from napari_aam.core.progress import track
+from napari_aam.evaluation.tables import Table
+
+if TYPE_CHECKING:
+    from napari_aam.evaluation.report import Report, Section
+
+_PICTURES, _SIDE = 8, 420
+_OPEN_ROWS, _MOST_ROWS = 20, 500
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1d2329; background: white; max-width: 60em;
+  margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
+h2 { margin: 2em 0 0.3em; border-bottom: 1px solid #d5dade }
+nav a { margin-right: 1em; display: inline-block }
+a, summary { color: #16639b; cursor: pointer }
+img { max-width: 100% }
+.table { overflow-x: auto }
+table { border-collapse: collapse; margin: 0.6em 0; font-variant-numeric: tabular-nums }
+th, td { padding: 0.2em 0.7em; text-align: left; vertical-align: top; border-bottom: 1px solid #e8ebee }
+.number { text-align: right }
+.note { background: #fff6dd; padding: 0.5em 0.8em }
+.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(17em, 1fr)); gap: 0.8em }
+figure { margin: 0; break-inside: avoid }
+figure svg { width: 100%; max-height: 20em; background: #f1f3f5; display: block }
+figcaption, footer { font-size: 13px; color: #56606a }
+.label { fill: #00c060; stroke: black; stroke-width: 0.7; color: #008a45 }
+.other { fill: none; stroke: #ff5a1f; stroke-width: 1.6; color: #d9430d }
+"""
+
+
+def render(report: Report) -> str:
+    sections = report.sections
+    settings = "".join(
+        f"<tr><th>{escape(k)}</th><td>{escape(v)}</td></tr>" for k, v in report.settings.items()
+    )
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>Landmark evaluation</title><style>{_STYLE}</style></head><body><h1>Landmark evaluation</h1>",
+        "<nav>"
+        + " ".join(f'<a href="#{name}">{part.title}</a>' for name, part in sections.items())
+        + "</nav>",
+        f"<table>{settings}</table>",
+        *(f'<p class="note">{escape(note)}</p>' for note in report.notes),
+        *(_section(report, *entry) for entry in track(sections.items(), "Writing the report")),
+        f"<footer><p>Made by napari-aam {version('napari-aam')} on {date.today()}.</p></footer>",
+        "</body></html>\n",
+    ]
+    return "\n".join(lines)
+
+
+def _section(report: Report, name: str, section: Section) -> str:
+    parts = [f'<section id="{name}"><h2>{section.title}</h2><p>{escape(section.finding)}</p>']
+    if section.draw:
+        figure, stream = Figure(figsize=(7.5, 3.2), layout="constrained"), io.BytesIO()
+        section.draw(axes := figure.subplots())
+        axes.spines[["top", "right"]].set_visible(False)
+        figure.savefig(stream, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        parts.append(
+            f'<img alt="Plot: {section.title}" src="{_embedded(stream.getvalue(), "image/svg+xml")}">'
+        )
+    fitted, cells = report.evaluation.shapes(), section.table.cells(_PICTURES)
+    if name == "images":
+        shown = zip(report.worst, cells, strict=False)
+        parts.append(_gallery(report, "fit", ((row, fitted[row], text[1]) for row, text in shown)))
+    elif name == "suspects" and cells:
+        suspects = report.suspects[:_PICTURES]
+        cases = ((s.row, fitted[s.row] if s.repair is None else s.repair, s.kind) for s in suspects)
+        parts.append(_gallery(report, "suggestion", cases))
+    if cells:
+        data = _embedded(section.table.csv().encode(errors="replace"), "text/csv")
+        parts += [_table(section.table), f'<a download="evaluation-{name}.csv" href="{data}">Save as CSV</a>']
+    return "\n".join([*parts, "</section>"])
+
+
+def _table(table: Table) -> str:
+    """A long table is folded, and a very long one is whole only in its CSV."""
+    kinds = ["" if isinstance(cell, str) else ' class="number"' for cell in table.rows[0]]
+
+    def line(tag: str, cells: Iterable[str]) -> str:
+        pairs = zip(kinds, cells, strict=True)
+        return "<tr>" + "".join(f"<{tag}{kind}>{escape(cell)}</{tag}>" for kind, cell in pairs) + "</tr>"
+
+    lines = [line("th", table.header), *(line("td", cells) for cells in table.cells(_MOST_ROWS))]
+    whole, count = '<div class="table"><table>' + "\n".join(lines) + "</table></div>", len(table.rows)
+    if count <= _OPEN_ROWS:
+        return whole
+    title = f"All {count} rows" if count <= _MOST_ROWS else f"The first {_MOST_ROWS} of {count} rows"
+    return f"<details><summary>{title}</summary>{whole}</details>"
+
+
+def _gallery(report: Report, other: str, cases: Iterable[tuple[int, Array, str]]) -> str:
+    """For each (row, shape, remark): the image with its label, and that shape."""
+    labels, figures = report.evaluation.labels, []
+    for row, shape, remark in cases:
+        try:
+            picture = _picture(labels.images[row], labels.shapes[row], shape)
+        except (ValueError, OSError) as error:
+            picture = escape(str(error))
+        caption = escape(f"{report.evaluation.names[row]}: {remark}")
+        figures.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
+    key = f'<p><span class="label">● label</span> &nbsp; <span class="other">○ {other}</span></p>'
+    return f'{key}<div class="gallery">{"".join(figures)}</div>'
+
+
+def _picture(source: PathLike | Array, label: Array, other: Array) -> str:
+    image, points = open_image(source), np.concatenate([label, other])
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    margin, last = 0.12 * (high - low).max(), np.array(image.shape) - 1
+    low = np.clip(low - margin, 0, last - 1)
+    span = np.clip(high + margin, low + 1, last) - low
+    step = span.max() / _SIDE
+    rows, columns = np.ceil(span / step).astype(int).tolist()
+    matrix = np.column_stack([step * np.eye(2), low])
+    pixels = image.windows(matrix, np.zeros((1, 2)), (rows, columns), colour=True)[0].transpose(1, 2, 0)
+    stream = io.BytesIO()
+    Image.fromarray((255 * pixels.clip(0, 1)).astype(np.uint8)).save(stream, "JPEG", quality=80)
+    radius, marks = 4 if len(label) <= 40 else 2.2, []
+    for (y, x), (v, u) in zip((label - low) / step + 0.5, (other - low) / step + 0.5, strict=True):
+        if np.isfinite(x + y + u + v):
+            marks += [
+                f'<path class="other" d="M{x:.1f} {y:.1f}L{u:.1f} {v:.1f}"/>',
+                f'<circle class="label" cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}"/>',
+            ]
+        if np.isfinite(u + v) and (x, y) != (u, v):
+            marks.append(f'<circle class="other" cx="{u:.1f}" cy="{v:.1f}" r="{1.5 * radius:.1f}"/>')
+    data = _embedded(stream.getvalue(), "image/jpeg")
+    picture = f'<image width="{columns}" height="{rows}" href="{data}"/>'
+    return f'<svg viewBox="0 0 {columns} {rows}" role="img">{picture}{"".join(marks)}</svg>'
+
+
+def _embedded(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,119 @@
+"""The figures of an evaluation as tables, which the terminal, the panel, the report and CSV all show."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.evaluation.audit import Suspect
+from napari_aam.evaluation.errors import area_under_curve, failure_rate, mean_known
+from napari_aam.evaluation.result import Evaluation
+from napari_aam.evaluation.units import Ruler
+from napari_aam.formats.spreadsheet import write_rows
+
+_SPREAD = ("Mean", "Median", "90th percentile")
+
+
+class Table(NamedTuple):
+    """Cells are text, whole numbers, or floats that are NaN where unknown. `unit` is that of its errors."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    unit: str = ""
+
+    def csv(self) -> str:
+        """Every digit, with the unit in a last column so that the file explains itself."""
+        units = [self.unit] if self.unit else []
+        return write_rows([[*self.header, *["Unit"] * len(units)], *([*row, *units] for row in self.rows)])
+
+    def cells(self, most: int | None = None) -> list[list[str]]:
+        """The first `most` rows, rounded for reading."""
+        return [list(map(shown, row)) for row in self.rows[:most]]
+
+    def text(self, most: int | None = None) -> str:
+        lines = [list(self.header), *self.cells(most)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def shown(value: Any) -> str:
+    """Three significant digits, with no exponent."""
+    if not isinstance(value, float):
+        return str(value)
+    if np.isnan(value):
+        return ""
+    return f"{value:.{int(np.clip(2 - np.floor(np.log10(abs(value))), 0, 12)) if value else 0}f}"
+
+
+def fitter_table(evaluation: Evaluation, errors: Mapping[str, Array], ruler: Ruler) -> Table:
+    rows = [
+        (
+            fitter,
+            *_spread(values),
+            area_under_curve(values, ruler.limit),
+            100 * failure_rate(values, ruler.limit),
+            1000 * float(evaluation.fits[fitter].seconds.mean()),
+        )
+        for fitter, values in errors.items()
+    ]
+    return Table(("Fitter", *_SPREAD, "Area", "Failed, %", "ms a fit"), rows, ruler.title)
+
+
+def landmark_table(distances: Mapping[str, Array], ruler: Ruler) -> Table:
+    """The first fitter in full, and the others' means."""
+    first, *others = distances
+    means = [mean_known(distances[fitter], 0).tolist() for fitter in others]
+    rows = [
+        (name, int(np.isfinite(values).sum()), *_spread(values), *rest)
+        for name, values, *rest in zip(ruler.names, distances[first].T, *means, strict=True)
+    ]
+    return Table(("Landmark", "Images", *_SPREAD, *(f"Mean, {name}" for name in others)), rows, ruler.title)
+
+
+def image_table(evaluation: Evaluation, distances: Mapping[str, Array], ruler: Ruler, order: Array) -> Table:
+    first, *others = distances
+    errors = {fitter: mean_known(values).tolist() for fitter, values in distances.items()}
+    worst = np.nan_to_num(distances[first]).argmax(axis=1)
+    rows = [
+        (
+            evaluation.names[row],
+            errors[first][row],
+            ruler.names[worst[row]],
+            float(distances[first][row, worst[row]]),
+            float(evaluation.fits[first].scores[row]),
+            *(errors[fitter][row] for fitter in others),
+        )
+        for row in order
+    ]
+    header = (
+        "Image",
+        "Error",
+        "Worst landmark",
+        "Its error",
+        "Score",
+        *(f"Error, {name}" for name in others),
+    )
+    return Table(header, rows, ruler.title)
+
+
+def suspect_table(suspects: Sequence[Suspect]) -> Table:
+    rows = [(suspect.name, suspect.kind, suspect.surprise, suspect.advice) for suspect in suspects]
+    return Table(("Image", "Looks", "Surprise", "Suggestion"), rows)
+
+
+def learning_table(counts: Array, errors: Array, ruler: Ruler) -> Table:
+    rows = [(int(count), *_spread(values)) for count, values in zip(counts, errors, strict=True)]
+    return Table(("Labelled images", *_SPREAD), rows, ruler.title)
+
+
+def repeat_table(distances: Mapping[str, Array], ruler: Ruler) -> Table:
+    """Mean distances: over all landmarks, and then at each."""
+    columns = [[float(np.nanmean(values)), *mean_known(values, 0).tolist()] for values in distances.values()]
+    rows = list(zip(("All landmarks", *ruler.names), *columns, strict=True))
+    return Table(("Landmark", *distances), rows, ruler.title)
+
+
+def _spread(values: Array) -> list[float]:
+    known = values[~np.isnan(values)]
+    return [float(known.mean()), *np.percentile(known, [50, 90]).tolist()] if len(known) else [np.nan] * 3

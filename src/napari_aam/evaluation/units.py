@@ -1,0 +1,108 @@
+"""What errors are measured in."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from napari_aam.aam.examples import is_path
+from napari_aam.core.arrays import Array
+from napari_aam.core.labels import Labels
+from napari_aam.evaluation.errors import distances, me17_distances, me17_points, object_sizes
+from napari_aam.evaluation.naming import object_names
+from napari_aam.images.reading import image_info
+
+UNITS = ("size", "pixels", "physical", "me17")
+# One of UNITS, or two landmarks, by name or index, whose distance is the unit.
+Unit: TypeAlias = str | tuple[str | int, str | int]
+
+_FAILURE = 0.05  # Of the object's size.
+_ME17_FAILURE = 0.1
+_MILLIMETRES = {"m": 1e3, "cm": 10, "mm": 1, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "nm": 1e-6}
+_MILLIMETRES |= {"micron": 1e-3, "microns": 1e-3, "in": 25.4, "inch": 25.4}
+_ME17_NAMES = ("37-42", "43-48", *"18 22 23 27 37 40 43 46 31 33 35 49 55 52 58".split())  # noqa: SIM905
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """Measures shapes against the `truths` (objects, landmarks, 2) in one unit, which `title` names.
+
+    `lengths` (objects,) is that unit in pixels. An object whose error is beyond `limit` has failed.
+    """
+
+    title: str
+    truths: Array
+    lengths: Array
+    names: tuple[str, ...]
+    limit: float
+
+    def distances(self, shapes: Array, others: Array | None = None) -> Array:
+        """From the truths, or from `others`: (objects, len(names)), NaN where either is unknown."""
+        others = self.truths if others is None else others
+        if self.title == "me17":
+            return me17_distances(shapes, others)
+        return distances(shapes, others) / self.lengths[:, None]
+
+
+def make_ruler(labels: Labels, unit: Unit = "size", limit: float | None = None) -> Ruler:
+    """Left out, `limit` is 0.1 for me17, and otherwise about a twentieth of the usual object's size."""
+    if limit is not None and not 0 < limit < np.inf:
+        raise ValueError(f"The limit is {limit}, but must be an error above 0.")
+    truths, sizes = labels.shapes, object_sizes(labels.shapes)
+    if unit == "me17":
+        pupils = me17_points(truths)
+        return Ruler("me17", truths, _apart(pupils, 0, 1, "the pupils"), _ME17_NAMES, limit or _ME17_FAILURE)
+    if unit == "size":
+        title, lengths = "over object size", sizes
+    elif unit == "pixels":
+        title, lengths = "pixels", np.ones(len(labels))
+    elif unit == "physical":
+        title, lengths = _physical(labels)
+    elif isinstance(unit, str) or len(unit) != 2:
+        raise ValueError(f"The unit is {unit!r}, but must be two landmarks or one of: {', '.join(UNITS)}.")
+    else:
+        first, second = (_index(labels, landmark) for landmark in unit)
+        ends = f"{labels.names[first]} and {labels.names[second]}"
+        title, lengths = f"over the distance between {ends}", _apart(truths, first, second, ends)
+    usual = _FAILURE * np.nanmedian(sizes / lengths)
+    return Ruler(title, truths, lengths, labels.names, limit or float(f"{usual:.2g}"))
+
+
+def _index(labels: Labels, landmark: str | int) -> int:
+    if landmark in labels.names:
+        return labels.names.index(landmark)
+    if isinstance(landmark, str) or not 0 <= landmark < len(labels.names):
+        raise ValueError(
+            f"There is no landmark {landmark!r}. They run from {labels.names[0]!r} to {labels.names[-1]!r}."
+        )
+    return landmark
+
+
+def _apart(shapes: Array, first: int, second: int, ends: str) -> Array:
+    lengths = distances(shapes[:, first], shapes[:, second])
+    if not (lengths > 0).any():
+        raise ValueError(f"No object has a distance between {ends}. Choose two different landmarks.")
+    return np.where(lengths > 0, lengths, np.nan)
+
+
+def _physical(labels: Labels) -> tuple[str, Array]:
+    """The first object's unit of length, and how many pixels that is in each image."""
+    scales, units = list(labels.column("scale")), list(labels.column("unit"))
+    for row, image in enumerate(labels.images):
+        if not scales[row] and is_path(image):
+            with suppress(ValueError, OSError):
+                info = image_info(image)
+                scales[row], units[row] = info.scale, info.unit
+    if lacking := [row for row, scale in enumerate(scales) if not (scale and float(scale) > 0)]:
+        raise ValueError(
+            f"{len(lacking)} of {len(labels)} images have no scale, such as "
+            f"{object_names(labels)[lacking[0]]}. Set it in the Label panel, or read the labels with --scale."
+        )
+    stated = list(dict.fromkeys(unit or "units" for unit in units))
+    if len(stated) == 1:
+        return stated[0], 1 / np.array(scales, float)
+    if not set(stated) <= set(_MILLIMETRES):
+        raise ValueError(f"The scales are in units that cannot be compared: {', '.join(stated)}.")
+    factors = np.array([_MILLIMETRES[unit] for unit in units]) / _MILLIMETRES[stated[0]]
+    return stated[0], 1 / (np.array(scales, float) * factors)

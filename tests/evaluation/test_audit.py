@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from evaluation_kit import MOVED, SWAPPED, numbered_set, spoiled_wings
+
+import napari_aam as aam
+
+
+@pytest.fixture
+def labels(tmp_path, oracles):
+    return numbered_set(tmp_path, 20)
+
+
+def audited(labels, changes):
+    shapes = labels.shapes.copy()
+    for row, shape in changes.items():
+        shapes[row] = shape
+    return aam.audit(aam.evaluate(replace(labels, shapes=shapes), folds=2))
+
+
+def test_a_real_model_finds_the_spoiled_wings_and_their_repairs():
+    labels, evaluation = spoiled_wings()
+    swapped, moved = sorted(aam.audit(evaluation)[:2])
+    assert (swapped.row, swapped.kind, sorted(swapped.landmarks)) == (SWAPPED, "swapped", [2, 6])
+    np.testing.assert_array_equal(swapped.repair, labels.shapes[SWAPPED])
+    assert (moved.row, moved.kind, moved.landmarks) == (MOVED, "far off", (4,))
+    assert abs(moved.repair - labels.shapes[MOVED]).max() < 4
+
+
+def test_good_labels_are_not_suspected(labels):
+    labels.shapes[4, 2] = np.nan
+    assert audited(labels, {}) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [
+        ("swapped", lambda shape: shape[[3, 1, 2, 0, 4, 5, 6, 7]]),
+        ("wrong order", lambda shape: shape[[1, 2, 0, 3, 4, 5, 6, 7]]),
+        ("mirrored order", lambda shape: shape[::-1]),
+        ("mirrored order", lambda shape: shape[[4, 3, 2, 1, 0, 5, 6, 7]]),
+        ("flipped", lambda shape: shape * (-1, 1) + (119, 0)),
+        ("flipped", lambda shape: shape * (1, -1) + (0, 159)),
+        ("flipped", lambda shape: shape[:, ::-1]),
+    ],
+)
+def test_a_slip_is_named_and_undone_exactly(labels, kind, spoil):
+    [suspect] = audited(labels, {5: spoil(labels.shapes[5])})
+    assert (suspect.name, suspect.kind) == ("5.png", kind)
+    np.testing.assert_allclose(suspect.repair, labels.shapes[5])
+
+
+def test_a_skipped_landmark_that_shifted_the_rest_is_put_right(labels):
+    labels.shapes[5, 4] = np.nan
+    [suspect] = audited(labels, {5: labels.shapes[5, [0, 1, 2, 3, 5, 6, 7, 4]]})
+    np.testing.assert_array_equal(suspect.repair, labels.shapes[5])
+
+
+def test_labels_that_have_changed_images_are_changed_back(labels):
+    suspects = audited(labels, {3: labels.shapes[4], 4: labels.shapes[3]})
+    assert {(suspect.row, suspect.kind) for suspect in suspects} == {(3, "wrong image"), (4, "wrong image")}
+    for suspect in suspects:
+        np.testing.assert_array_equal(suspect.repair, labels.shapes[suspect.row])
+
+
+def test_a_copied_label_names_its_source(labels):
+    [suspect] = audited(labels, {3: labels.shapes[4]})
+    assert "those of 4.png" in suspect.advice
+    assert abs(suspect.repair - labels.shapes[3]).max() < 1
+
+
+def test_a_fit_that_failed_is_never_offered_as_a_repair(labels):
+    evaluation = aam.evaluate(labels)
+    evaluation.fits["blend"].shapes[2] += 200
+    evaluation.fits["blend"].failed[2] = True
+    [suspect] = aam.audit(evaluation)
+    assert (suspect.row, suspect.kind, suspect.repair) == (2, "not recognised", None)
