@@ -17,7 +17,8 @@ import imageio.v3 as iio
 import napari
 import numpy as np
 import psutil
-from qtpy.QtCore import QEvent, QEventLoop, QObject, QTimer
+from labelling_actions import pause
+from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QApplication
 
 from napari_aam import read_image, read_landmarks
@@ -34,12 +35,6 @@ class Paints(QObject):
         if event.type() == QEvent.Type.Paint and watched.inherits("QOpenGLWidget"):
             self.count += 1
         return False
-
-
-def pause(seconds):
-    loop = QEventLoop()
-    QTimer.singleShot(int(seconds * 1000), loop.quit)
-    loop.exec()
 
 
 def settle(panel):

@@ -158,10 +158,11 @@ class Session(Browser):
         """
         self._require_pixels()
         record = edits.confirmed(self.record, self.slots)
-        key, tracked = self.key, self.record.tracked
+        # A model that has learned this frame would show no error here to carry to the others.
+        key, proposer = self.key, self.proposer if self.record.tracked else None
         self._finish(f"accept {self.project.title(key)}", record, replace(self.slots, growing=False))
-        if tracked:
-            self._update_around(key)
+        if proposer:
+            self._update_around(key, proposer)
 
     def skip(self) -> None:
         """Set this object aside, with whatever points it has, and go on."""
@@ -246,15 +247,14 @@ class Session(Browser):
             left = self.queue.counts()[1]
             self.said.emit(f"That was the last in this list; {left} left elsewhere." if left else "All done.")
 
-    def _update_around(self, key: Key) -> None:
+    def _update_around(self, key: Key, proposer: Proposer) -> None:
         def done(_: None) -> None:
             self._anchors = ()
             self.sync()
 
         # Accepting again cuts the last update short, so its frames are taken along.
         self._anchors = keys = (key, *self._anchors)
-        if proposer := self.proposer:
-            self.tasks.start("around", lambda: update_around(self.project, proposer, keys, self.robust), done)
+        self.tasks.start("around", lambda: update_around(self.project, proposer, keys, self.robust), done)
 
     def _edit(self, title: str, record: Record, slots: Slots | None = None) -> None:
         self._commit(title, {self.key: record}, slots)

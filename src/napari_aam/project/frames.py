@@ -17,8 +17,9 @@ def uncounted(database: Database, folder: Path) -> list[str]:
     rows = database.run(
         "SELECT path, counted FROM images WHERE present AND (counted IS NULL OR frames IS NOT 1)"
     )
-    paths = [path for path, counted in rows if counted is None or counted != _size(folder / path)]
-    suffixes = {path: PurePosixPath(path).suffix.lower() for path in paths}
+    with database.decoding("the list of images"):
+        paths = [path for path, counted in rows if counted is None or counted != _size(folder / path)]
+        suffixes = {path: PurePosixPath(path).suffix.lower() for path in paths}
     kinds = (VIDEO_SUFFIXES, _STACK_SUFFIXES)
     return [path for kind in kinds for path in paths if suffixes[path] in kind]
 

@@ -41,7 +41,7 @@ def test_a_blind_labeller_sees_another_image_as_a_guide_and_nothing_else(person,
     person.press("Enter")
     with Project(folder, "second") as dealt:
         dealt.commit(None, {Key("1.png"): Record()})
-    person.panel.relabel(folder, "second")
+    person.panel.workspace.relabel_requested.emit(folder, "second")
     person.wait()
     assert (len(person.points.data), person.bench.reference.key) == (0, Key("2.png"))
     person.press("Shift-P")

@@ -79,6 +79,7 @@ class LabelPanel(Panel):
             button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(True)
         self.workspace.open_requested.connect(self.open_path)
+        self.workspace.relabel_requested.connect(self.relabel)
         self.viewer.layers.events.inserted.connect(self._notice)
         # A list, so that these can still be reached once Qt has destroyed the widget.
         opened: list[Project | Session] = []
@@ -152,7 +153,7 @@ class LabelPanel(Panel):
     def close_project(self) -> None:
         if bench := self.bench:
             self.status.cancel()
-            self.bench = self._offer = None
+            self.bench = self.workspace.bench = self._offer = None
             bench.shut()
             _close(self._open)
             bench.hide()
@@ -188,6 +189,7 @@ class LabelPanel(Panel):
             _close(self._open)
             raise
         self.bench, self._offer = Bench(self.viewer, session, self.status, opened.main), opened.offer
+        self.workspace.bench = self.bench
         if opened.offer:
             session.changed.connect(self._withdraw_offer)
         self.add(self.bench, stretch=1)
