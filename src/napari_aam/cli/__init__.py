@@ -14,6 +14,7 @@ COMMANDS = (
     "open",
     "train",
     "fit",
+    "evaluate",
     "convert",
     "reconstruct",
 )

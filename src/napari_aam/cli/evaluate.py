@@ -1,0 +1,109 @@
+"""napari-aam evaluate LABELS [--model MODEL] [--report FILE]"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
+from napari_aam.cli.reading import reads_landmarks
+from napari_aam.cli.train import trains_models
+
+if TYPE_CHECKING:
+    from napari_aam.core.labels import Labels
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@reads_landmarks
+@trains_models
+def command(
+    labels: Annotated[
+        Path,
+        typer.Argument(
+            metavar="LABELS", help="An annotation file, a folder of them, or a folder labelled in napari."
+        ),
+    ],
+    model: Annotated[Path | None, _option("FILE", "Test this model on the labels, and train none.")] = None,
+    test: Annotated[Path | None, _option("LABELS", "Train on all the labels, and test on these.")] = None,
+    report: Annotated[
+        Path | None, _option("FILE", "Write plots, pictures and tables as one page (.html).")
+    ] = None,
+    tables: Annotated[Path | None, _option("FOLDER", "Write the tables as CSV files.")] = None,
+    folds: Annotated[int, typer.Option(help="How many parts to cross-validate over.")] = 5,
+    group: Annotated[
+        str | None,
+        _option("BY", "Keep each subject on one side: id, group, another column, folder, file or prefix."),
+    ] = None,
+    unit: Annotated[str | None, _option("size|pixels|physical|me17", "Of errors. [default: size]")] = None,
+    between: Annotated[
+        tuple[str, str] | None, _option("A B", "Errors over the distance between two named landmarks.")
+    ] = None,
+    limit: Annotated[float | None, _option("ERROR", "Beyond this, in that unit, a fit has failed.")] = None,
+    fitter: Annotated[
+        list[str] | None, _option("NAME", "Repeat it to compare several, or give 'all'.")
+    ] = None,
+    start: Annotated[str, _option("search|box", "Find the object, or start from its true box.")] = "search",
+    learning_curve: Annotated[
+        bool, typer.Option("--learning-curve", help="Find out whether more labels would help.")
+    ] = False,
+    repeat: Annotated[
+        list[Path] | None,
+        _option("LABELS", "Another person's labels of the same images. It may be repeated."),
+    ] = None,
+    channel: Channel = None,
+    *,
+    training: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Measure a model's errors on images that it has not seen, and list the labels that look wrong.
+
+    With neither --model nor --test, this cross-validates.
+    """
+    import napari_aam as aam
+    from napari_aam.evaluation.report import check_page_name
+    from napari_aam.evaluation.units import make_ruler
+
+    if unit and between:
+        raise ValueError("Give --unit or --between, not both.")
+    if model and learning_curve:
+        raise ValueError("A learning curve needs training, so it cannot go with --model.")
+    if report:
+        check_page_name(report)
+        check_writable(report)
+    if tables:
+        check_writable(tables)
+        if tables.is_file():
+            raise ValueError(f"--tables names a folder, and {tables} is a file.")
+    measure = between or unit or "size"
+    with showing_progress():
+        given = aam.load_model(model) if model else None
+        found, held = _read(labels, channel, reading), _read(test, channel, reading) if test else None
+        # A unit that cannot be measured is refused before the work.
+        make_ruler((held or found).to_scheme(given.scheme if given else found.scheme), measure, limit)
+        repeats = aam.read_repeats(test or labels)
+        repeats |= {str(path): _read(path, channel, reading).to_scheme(found.scheme) for path in repeat or ()}
+        options = {"folds": folds, "group": group, "fitters": fitter or (), "start": start, **training}
+        evaluation = aam.evaluate(found, given, test=held, **options)
+        curve = aam.learning_curve(evaluation) if learning_curve else None
+        summary = aam.Report(evaluation, measure, limit, curve, repeats)
+        text = str(summary)
+    for note in summary.notes:
+        warn(note)
+    typer.echo(text)
+    if report:
+        summary.save(report)
+        typer.echo(f"\nSaved {report}")
+    if tables:
+        typer.echo(f"Saved {len(summary.save_tables(tables))} tables in {tables}")
+
+
+def _read(path: Path, channel: int | None, reading: dict[str, Any]) -> "Labels":
+    from napari_aam.images.reading import ImageFile
+    from napari_aam.project.sources import read_training_labels
+
+    found = read_training_labels(path, **reading)
+    return replace(found, images=[ImageFile(image, channel) for image in found.images])
