@@ -1,53 +1,93 @@
-"""Fits of many images, as labels."""
+"""Fitting many image files, in a way that survives being stopped."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 
-import numpy as np
-
-from napari_aam.aam.trained import Model
+from napari_aam.batch.chunks import Chunk, Job, chunks_of
+from napari_aam.batch.cores import on_cores
 from napari_aam.batch.inputs import Target
-from napari_aam.core.files import PathLike
-from napari_aam.core.labels import Labels
-from napari_aam.images.reading import ImageFile
+from napari_aam.batch.journal import Journal, input_key
+from napari_aam.batch.placed import Placed
+from napari_aam.core.progress import report
 
 
-class Outcome(NamedTuple):
-    """`labels` are proposals. `failed` lists their rows that are probably wrong; `errors` have no row."""
+class Batch:
+    """`results` has an entry for each of `targets`: None until it is fitted, now or by an earlier run.
 
-    labels: Labels
-    failed: list[int]
-    errors: list[str]
+    `model_file` tells this job from another. The results of another are discarded only if `overwrite`.
+    """
 
+    def __init__(
+        self,
+        job: Job,
+        model_file: Path,
+        targets: Sequence[Target],
+        journal: Path,
+        track: bool | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        job.model.fit_each((), **job.options)  # Refuses bad options before any worker starts.
+        with model_file.open("rb") as stream:
+            settings = f"{hashlib.file_digest(stream, 'sha256').hexdigest()} {sorted(job.options.items())}"
+        self.job, self.targets = job, targets
+        self._chunks = list(chunks_of(targets, track))
+        self._keys = [input_key(settings, one, part.tracked) for part in self._chunks for one in part.targets]
+        self.journal = Journal(journal, job.model.scheme)
+        self.results: list[Placed | None] = [self.journal.results.get(key) for key in self._keys]
+        if self.journal.lines and not any(self.results):
+            if self.journal.lines > 1 and not overwrite:
+                raise FileExistsError(
+                    f"{journal} holds unfinished work with another model, other options or other images. "
+                    "Repeat that command to finish it, or give --overwrite to discard it."
+                )
+            self.journal.discard()
 
-def fit_targets(
-    model: Model, targets: Sequence[Target], channel: int | None = None, **options: Any
-) -> Outcome:
-    """Fit each of `targets`, with the `options` of `Model.fit`. One bad image does not stop the rest."""
-    images, boxes, starts = zip(*targets, strict=True)
-    sources = [ImageFile(image, channel) for image in images]
-    fitted: list[PathLike] = []
-    shapes, failed, errors = [], [], []
-    columns: dict[str, list] = {
-        name: [] for name in ("status", "score", "verdict", "uncertainty", "mirrored")
-    }
-    for image, fit in zip(
-        images, model.fit_each(sources, boxes=boxes, starts=starts, **options), strict=True
-    ):
-        if isinstance(fit, Exception):
-            errors.append(str(fit) if str(image) in str(fit) else f"{image}: {fit}")
-            continue
-        if fit.failed:
-            failed.append(len(fitted))
-        fitted.append(image)
-        shapes.append(fit.shape)
-        known = (
-            "proposed",
-            round(fit.score, 3),
-            fit.verdict,
-            round(float(fit.uncertainty.mean()), 2),
-            fit.mirrored,
-        )
-        for column, value in zip(columns.values(), known, strict=True):
-            column.append(value)
-    return Outcome(Labels(fitted, np.array(shapes), model.scheme, columns), failed, errors)
+    def forget(self, gone: Callable[[int], bool]) -> None:
+        """Fit again the rows whose earlier results are `gone` from where they were saved."""
+        self.results = [None if gone(row) else placed for row, placed in enumerate(self.results)]
+
+    def run(
+        self,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        save: Callable[[Chunk, dict[int, Placed]], None] | None = None,
+    ) -> Iterator[str]:
+        """Fit what is left, and yield the error of each image that cannot be fitted.
+
+        `save` gets each chunk's new results, by row, before the journal does.
+        """
+        # A chunk is fitted whole, since its images are stepped together and round a little differently alone.
+        chunks = [chunk for chunk in self._chunks if not all(self.results[row] for row in chunk.rows)]
+        if not chunks:
+            return
+        if scheduler:
+            from napari_aam.batch.cluster import on_cluster
+
+            finished = on_cluster(self.job, chunks, scheduler)
+        else:
+            finished = on_cores(self.job, chunks, workers)
+        done, total = 0, self.results.count(None)
+        report("Fitting", done, total)
+        with closing(finished):
+            for chunk, results in finished:
+                new = {
+                    row: one for row, one in zip(chunk.rows, results, strict=True) if not self.results[row]
+                }
+                fitted = {row: placed for row, placed in new.items() if not placed.error}
+                if save:
+                    save(chunk, fitted)
+                self.journal.add((self._keys[row], self.targets[row], one) for row, one in fitted.items())
+                for row, placed in new.items():
+                    self.results[row] = placed
+                    if placed.error:
+                        image = self.targets[row].image
+                        yield placed.error if str(image.path) in placed.error else f"{image}: {placed.error}"
+                done += len(new)
+                report("Fitting", done, total)
+
+    @property
+    def fitted(self) -> dict[int, Placed]:
+        """The results so far, by row, less the errors."""
+        return {row: placed for row, placed in enumerate(self.results) if placed and not placed.error}

@@ -16,8 +16,10 @@ from napari_aam.core.labels import Labels
 from napari_aam.formats.document import Document
 from napari_aam.formats.spreadsheet import Grid, Table
 from napari_aam.images.listing import list_images, natural_key
-from napari_aam.images.reading import ImageFile, frames_of
+from napari_aam.images.reading import ImageFile, image_info
 
+_LISTS = (".txt", ".lst", ".list")
+_STILLS = (".jpg", ".jpeg", ".png", ".bmp")  # Not worth opening to count frames.
 _CORNERS = ("y0", "x0", "y1", "x1")
 _IMAGE_HEADINGS = ("image", "file", "filename", "path", "name")
 
@@ -25,34 +27,51 @@ _IMAGE_HEADINGS = ("image", "file", "filename", "path", "name")
 class Target(NamedTuple):
     """One object to fit. With neither a `box` nor a `start` it is searched for."""
 
-    image: PathLike
+    image: ImageFile
     box: Array | None = None
     start: Array | None = None
 
 
-def find_images(paths: Iterable[Path]) -> list[PathLike]:
-    """Each image and frame in `paths`, once. They are files, folders, or patterns that no shell expanded."""
-    files: dict[str, Path] = {}
+def find_images(paths: Iterable[Path], channel: int | None = None) -> list[ImageFile]:
+    """Each image and frame in `paths`, once, by its absolute path.
+
+    They are files, folders, text files that list images, or patterns that no shell expanded.
+    """
+    files: dict[str, None] = {}
     for path in paths:
         matches = [path] if path.exists() else sorted(map(Path, glob(str(path))), key=natural_key)  # noqa: PTH207
         if not matches:
             raise FileNotFoundError(f"There is no file or folder {path}.")
         for match in matches:
-            found = list_images(match) if match.is_dir() else [match]
-            if not found:
+            if not (found := _files(match)):
                 raise ValueError(f"There are no images in {match}.")
-            files |= {os.path.abspath(file): file for file in found}  # noqa: PTH100
-    return [frame for file in files.values() for frame in _frames(file)]
+            files |= dict.fromkeys(map(os.path.abspath, found))
+    return [frame for file in files for frame in _frames(ImageFile(file, channel))]
 
 
-def _frames(file: Path) -> list[PathLike]:
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        # A stray clip among photographs is not meant to add its thousands of frames.
+        return list_images(path) or list_images(path, videos=True)
+    if path.suffix.lower() not in _LISTS:
+        return [path]
+    listed = [Path(line.strip('"')) for _, line in Document(path).lines()]
+    beside = [path.parent / file for file in listed]
+    return beside if sum(map(Path.exists, beside)) >= sum(map(Path.exists, listed)) else listed
+
+
+def _frames(image: ImageFile) -> list[ImageFile]:
     # A file that cannot be read is reported when its turn comes, with the others fitted.
     with suppress(OSError, ValueError):
-        return frames_of(file)
-    return [file]
+        if Path(image).suffix.lower() not in _STILLS:
+            info = image_info(image)
+            # As in training, a channel of a file with one channel is one of its pages.
+            if info.frames > 1 and (image.channel is None or info.channels > 1):
+                return [ImageFile(image, frame=frame) for frame in range(info.frames)]
+    return [image]
 
 
-def boxed_targets(images: Sequence[PathLike], table_path: Path) -> list[Target]:
+def boxed_targets(images: Sequence[ImageFile], table_path: Path) -> list[Target]:
     """A target for each row of a table with the columns image, x0, y0, x1 and y1, and for each other image.
 
     A row names an image by the end of its path: `a.jpg`, or `left/a.jpg` where that is needed.
@@ -80,7 +99,7 @@ def boxed_targets(images: Sequence[PathLike], table_path: Path) -> list[Target]:
     return targets
 
 
-def started_targets(images: Sequence[PathLike], starts: Labels) -> list[Target]:
+def started_targets(images: Sequence[ImageFile], starts: Labels) -> list[Target]:
     """A target for each of the objects in `starts`, and for each other image."""
     shapes = defaultdict(list)
     for image, shape in zip(starts.images, starts.shapes, strict=True):

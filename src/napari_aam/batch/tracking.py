@@ -1,8 +1,9 @@
 """Landmarks through a sequence, forward and back from the frames that a person has confirmed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cache
+from itertools import count, pairwise
 from numbers import Integral
 from typing import Any
 
@@ -11,18 +12,17 @@ import numpy as np
 from napari_aam.aam.examples import is_path
 from napari_aam.aam.hints import Hints
 from napari_aam.aam.trained import Model
-from napari_aam.batch.following import Follower
+from napari_aam.batch.carrying import REACH, Anchor, carried
+from napari_aam.batch.following import Found, Walk
+from napari_aam.batch.frames import FrameFitter, Frames
 from napari_aam.batch.placed import Placed, as_labels
-from napari_aam.core import progress
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
-from napari_aam.images.reading import ImageSource, frames_of
-from napari_aam.model.procrustes import fit_similarity, object_size
+from napari_aam.core.progress import report
+from napari_aam.images.reading import frames_of
+from napari_aam.model.procrustes import object_size
 
-Frames = Sequence[ImageSource] | Array
-
-REACH = 100  # Frames over which a person's departure from the model's fit fades away.
 _SAME = 0.01  # Object sizes.
 
 
@@ -34,23 +34,57 @@ def follow(
     around: int | None = None,
     known: Mapping[int, Array] | None = None,
     **options: Any,
-) -> Iterator[tuple[int, Placed]]:
+) -> Iterator[Found]:
     """Yield (frame, result) once for each frame that is not `confirmed`, outwards from those that are.
 
     `confirmed` maps frames to shapes (landmarks, 2), NaN where missing. With `around`, one of them, only
     the frames that it bears on are yielded: up to the next confirmed ones, or until the track has left its
     `REACH` and met the `known` shapes. `options` are those of `Model.fit`.
     """
-    model.fit_each((), **options)  # Refuses bad options, which would otherwise fail frame by frame.
+    fit = FrameFitter(model, frames, options)
     shapes = {frame: _checked(model, frames, frame, shape) for frame, shape in (confirmed or {}).items()}
     if around is not None and around not in shapes:
         raise ValueError(f"Frame {around} is not confirmed, so nothing can be tracked from it.")
     ends = [-1, *sorted(shapes), len(frames)]
     gaps = [range(a + 1, b) for a, b in pairwise(ends)]
     gaps = [gap for gap in gaps if gap and around in (None, gap.start - 1, gap.stop)]
-    follower = Follower(model, frames, options)
-    results = (result for gap in gaps for result in _fill(follower, gap, shapes, around, known or {}))
-    return progress.track(results, "Tracking", sum(map(len, gaps)))
+    gaps.sort(key=lambda gap: gap.stop == around)  # People look ahead first.
+    done, total = count(1), sum(map(len, gaps))
+
+    @cache
+    def anchor(frame: int) -> Anchor:
+        return Anchor.of(frame, fit(frame, shapes[frame]), shapes[frame], model.shape.mean)
+
+    def results() -> Iterator[Found]:
+        report("Tracking", 0, total)
+        for gap in gaps:
+            sides = sorted({gap.start - 1, gap.stop} & shapes.keys(), key=lambda end: (end != around, end))
+            # So far from a correction, the frames at the other end of the gap stay as they are.
+            partly = around is not None and (len(sides) == 1 or len(gap) > 2 * REACH)
+            anchors = list(map(anchor, sides))
+            walks = _walks(
+                fit, gap, anchors[: 1 if partly else 2], lambda: report("Tracking", next(done), total)
+            )
+            for frame, found in walks:
+                placed = carried(frame, found, anchors) if anchors else found
+                if partly and abs(frame - sides[0]) >= REACH and _same(placed, (known or {}).get(frame)):
+                    break
+                yield frame, placed
+
+    return results()
+
+
+def _walks(fit: FrameFitter, gap: range, anchors: Sequence[Anchor], advance: Callable) -> Iterator[Found]:
+    """The frames of a `gap` between confirmed ones, each from the nearer of the `anchors`."""
+    if not anchors:
+        yield from (walk := Walk(fit)).over(gap, advance)
+        yield from walk.end()
+        return
+    walks = [Walk(fit, anchor.fit) for anchor in anchors]
+    middle = (len(gap) + 1) // 2 if len(anchors) == 2 else None
+    for anchor, walk in zip(anchors, walks, strict=True):
+        yield from walk.over(gap[:middle] if anchor.frame < gap.start else gap[middle:][::-1], advance)
+    yield from walks[0].meet(walks[1]) if len(walks) == 2 else walks[0].end()
 
 
 def _checked(model: Model, frames: Frames, frame: int, shape: Any) -> Array:
@@ -62,46 +96,6 @@ def _checked(model: Model, frames: Frames, frame: int, shape: Any) -> Array:
         raise ValueError(f"Frame {frame}: {error}") from error
     assert start is not None
     return start
-
-
-def _fill(
-    follower: Follower,
-    gap: range,
-    confirmed: Mapping[int, Array],
-    around: int | None,
-    known: Mapping[int, Array],
-) -> Iterator[tuple[int, Placed]]:
-    """The frames of a `gap` between confirmed ones, each from the nearer end."""
-    ends = [end for end in (gap.start - 1, gap.stop) if end in confirmed]
-    fits = {end: follower.fit(end, confirmed[end]) for end in ends}
-    fits = {end: fit for end, fit in fits.items() if not fit.error}
-    if not fits:
-        yield from follower.walk(gap, None)
-    for end, fit in fits.items():
-        onward = gap if end < gap.start else gap[::-1]
-        share = onward[: (len(gap) + (end < gap.start)) // len(fits)] if len(fits) > 1 else onward
-        for frame, placed in follower.walk(share, fit):
-            placed = _carried(frame, placed, fits, confirmed)
-            if around is not None and abs(frame - around) >= REACH and _same(placed, known.get(frame)):
-                break
-            yield frame, placed
-
-
-def _carried(
-    frame: int, placed: Placed, fits: Mapping[int, Placed], confirmed: Mapping[int, Array]
-) -> Placed:
-    """`placed`, moved as a person moved the model's `fits` of the confirmed frames on either side.
-
-    A model errs alike on neighbouring frames, so without this a correction would be undone at the next.
-    """
-    shape = placed.shape.copy()
-    for end, fit in fits.items():
-        distance = abs(frame - end)
-        weight = max(1 - (distance / REACH) ** 2, 0) * (1 - distance / (max(fits) - min(fits) or np.inf))
-        if weight and not placed.error:
-            onto = fit_similarity(fit.shape, placed.shape, fit.mirrored != placed.mirrored)
-            shape += weight * np.nan_to_num(onto(confirmed[end]) - onto(fit.shape))
-    return placed._replace(shape=shape)
 
 
 def _same(placed: Placed, shape: Array | None) -> bool:
@@ -160,14 +154,16 @@ class Tracking:
 
     def labels(self) -> Labels:
         """For `write_landmarks`, without the frames that could not be read."""
-        count = len(self.frames)
+        length = len(self.frames)
         files = isinstance(self.frames, list) and is_path(self.frames[0])
         labels = as_labels(
-            list(self.frames) if files else ["frames"] * count, self.results, self.model.scheme
+            list(self.frames) if files else ["frames"] * length, self.results, self.model.scheme
         )
-        columns = dict(labels.columns) | ({} if files else {"frame": list(range(count))})
-        columns["status"] = ["confirmed" if frame in self.confirmed else "proposed" for frame in range(count)]
-        return replace(labels, columns=columns).select(sorted(set(range(count)) - set(self.errors)))
+        columns = dict(labels.columns) | ({} if files else {"frame": list(range(length))})
+        columns["status"] = [
+            "confirmed" if frame in self.confirmed else "proposed" for frame in range(length)
+        ]
+        return replace(labels, columns=columns).select(sorted(set(range(length)) - set(self.errors)))
 
 
 def track(

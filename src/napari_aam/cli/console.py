@@ -2,14 +2,17 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from napari_aam.core.progress import watching
+
+LOG_EVERY = 15  # Seconds.
 
 Channel = Annotated[int | None, typer.Option(min=0, help="Use one channel of the images, counted from 0.")]
 
@@ -42,23 +45,26 @@ def reporting_errors() -> Iterator[None]:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Draw what the block reports through `core.progress`, if stderr is a terminal."""
+    """Draw what the block reports through `core.progress`. A log file gets a line now and then instead."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    bar = Progress(*columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False)
+    count, left = TaskProgressColumn("{task.completed:.0f} of {task.total:.0f}"), TimeRemainingColumn()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), count, left
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)
+    logged = time.monotonic()
 
-    def watch(task: str, done: int, total: int) -> None:
-        if bar.tasks and bar.tasks[0].description != task:
+    def watch(name: str, done: int, total: int) -> None:
+        nonlocal logged
+        if bar.tasks and bar.tasks[0].description != name:
             bar.remove_task(bar.task_ids[0])
         if not bar.tasks:
-            bar.add_task(task, total=None)
+            bar.add_task(name, total=None, completed=done)
         bar.update(bar.task_ids[0], completed=done, total=total or None)
+        if not console.is_terminal and total and time.monotonic() - logged >= LOG_EVERY:
+            logged = time.monotonic()
+            typer.echo(f"{name}: {done} of {total}, {left.render(bar.tasks[0])} left", err=True)
 
-    if console.is_terminal:
-        with bar, watching(watch):
-            yield
-    else:
+    with bar if console.is_terminal else nullcontext(), watching(watch):
         yield

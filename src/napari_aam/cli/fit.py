@@ -1,27 +1,42 @@
 """napari-aam fit MODEL IMAGES... -o OUT"""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from napari_aam.aam.options import FITTERS
 from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
+from napari_aam.cli.reading import reads_landmarks
 
 if TYPE_CHECKING:
+    from napari_aam.batch.fitting import Batch
     from napari_aam.batch.inputs import Target
     from napari_aam.core.scheme import Scheme
+    from napari_aam.images.reading import ImageFile
+
+_INTERRUPTED = 130
 
 
+@reads_landmarks
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (.aam).")],
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGES", help="Image files, or folders of them.")],
+    images: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="IMAGES", help="Images, stacks, videos, folders, or .txt lists of files."),
+    ] = None,
     output: Annotated[
-        Path,
+        Path | None,
         typer.Option(
             "--output", "-o", help="The file to write (.csv, .tps, ...), or a folder for .pts files."
         ),
-    ],
+    ] = None,
+    project: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Propose on this folder's images instead, to review in napari."),
+    ] = None,
     format: Annotated[
         str | None, typer.Option(help="The format, where the suffix does not settle it.")
     ] = None,
@@ -29,57 +44,95 @@ def command(
         Path | None, typer.Option(help="A CSV of boxes to start from, with the columns image,x0,y0,x1,y1.")
     ] = None,
     starts: Annotated[Path | None, typer.Option(help="Annotations to start from.")] = None,
+    track: Annotated[
+        bool | None, typer.Option(help="Start each frame from its neighbour. The default for videos.")
+    ] = None,
     fitter: Annotated[str | None, typer.Option(help=f"One of: {', '.join(FITTERS)}.")] = None,
     iterations: Annotated[int | None, typer.Option(help="The most iterations at each level.")] = None,
     tolerance: Annotated[float | None, typer.Option(help="The step that ends a level; 0 never does.")] = None,
     robust: Annotated[bool, typer.Option("--robust", help="Find and ignore what covers the object.")] = False,
     channel: Channel = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="How many cores to use, if not all.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace landmark files that exist.")
     ] = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
-    """Place a model's landmarks on images. The exit status is 1 if an image could not be fitted."""
+    """Place a model's landmarks on images.
+
+    If it is stopped, the same command resumes it. The exit status is 1 if an image could not be fitted.
+    """
+    faults = {
+        "Give either -o OUT or --project FOLDER.": bool(output) == bool(project),
+        "Name the images to fit, or their folder.": not images and not project,
+        "Give --boxes or --starts, not both.": boxes and starts,
+        "Give --workers or --scheduler, not both: a cluster has its own workers.": workers and scheduler,
+        "--format is that of -o OUT, and a project has none.": format and project,
+        f"--{next(iter(reading), '').replace('_', '-')} says how to read --starts, which is not given.": (
+            reading and not starts
+        ),
+    }
+    for message in filter(faults.get, faults):
+        raise ValueError(message)
+
     from napari_aam.aam.storage import load_model
-    from napari_aam.batch.fitting import fit_targets
-    from napari_aam.formats.sheet import listing, plural
-    from napari_aam.formats.writing import write_landmarks
+    from napari_aam.batch.chunks import Job
+    from napari_aam.batch.fitting import Batch
+    from napari_aam.batch.inputs import find_images
+    from napari_aam.batch.output import prepare_output, write_output
+    from napari_aam.batch.proposals import Proposals
+    from napari_aam.project.store import Project
 
-    check_writable(output)
-    trained = load_model(model)
-    with showing_progress():
-        targets = _targets(images, boxes, starts, trained.scheme)
-        _check_output(output, format, targets, overwrite)
-        options = {"fitter": fitter, "iterations": iterations, "tolerance": tolerance, "robust": robust}
-        labels, failed, errors = fit_targets(trained, targets, channel, **options)
-        for error in errors:
-            warn(error)
-        if not len(labels):
-            raise ValueError("No image could be fitted.")
-        for note in write_landmarks(labels, output, format, overwrite=overwrite):
-            warn(note)
-    if failed:
-        names = listing([str(labels.images[row]) for row in failed])
-        warn(f"{plural(len(failed), 'fit')} probably failed: {names}")
-    typer.echo(f"Fitted {len(labels)} of {len(targets)}, and wrote {output}")
-    if errors:
-        raise typer.Exit(1)
+    options = {"fitter": fitter, "iterations": iterations, "tolerance": tolerance, "robust": robust}
+    job = Job(load_model(model), options)
+    with showing_progress(), ExitStack() as closing:
+        found = find_images(images or (), channel)
+        if output:
+            check_writable(output)
+            targets = _targets(found, boxes, starts, reading, job.model.scheme)
+            batch = Batch(
+                job, model, targets, prepare_output(output, format, targets, overwrite), track, overwrite
+            )
+            _run(batch, workers, scheduler)
+            for note in write_output(batch, output, format, overwrite):
+                warn(note)
+            ending = f", and wrote {output}"
+        else:
+            assert project
+            proposals = Proposals(
+                closing.enter_context(Project(project)), job.model, f"fit with {model.name}"
+            )
+            wanted = _targets(proposals.images(found, channel), boxes, starts, reading, job.model.scheme)
+            # Another job's results are safe in the project, so its journal can go.
+            batch = Batch(job, model, proposals.take(wanted), proposals.journal, track, overwrite=True)
+            batch.forget(proposals.lacks)
+            _run(batch, workers, scheduler, proposals.save)
+            kept = len(wanted) - len(batch.targets)
+            ending = f" as proposals in {project}" + f", and left {kept} as they were" * bool(kept)
+    _conclude(batch, ending, "the same command" + " with --overwrite" * bool(output and not overwrite))
 
 
-def _targets(paths: list[Path], boxes: Path | None, starts: Path | None, scheme: "Scheme") -> list["Target"]:
-    from napari_aam.batch.inputs import Target, boxed_targets, find_images, started_targets
+def _targets(
+    images: list["ImageFile"], boxes: Path | None, starts: Path | None, reading: dict, scheme: "Scheme"
+) -> list["Target"]:
+    from napari_aam.batch.inputs import Target, boxed_targets, started_targets
     from napari_aam.formats.reading import read_landmarks
 
-    if boxes and starts:
-        raise ValueError("Give --boxes or --starts, not both.")
-    images = find_images(paths)
     if boxes:
         targets = boxed_targets(images, boxes)
     elif starts:
-        targets = started_targets(images, read_landmarks(starts).to_scheme(scheme))
+        labels = read_landmarks(starts, **reading)
+        for note in labels.notes:
+            warn(note)
+        targets = started_targets(images, labels.to_scheme(scheme))
     else:
         return [Target(image) for image in images]
     searched = [target.image for target in targets if target.box is None and target.start is None]
-    if len(searched) == len(targets):
+    if searched and len(searched) == len(targets):
         raise ValueError(f"{boxes or starts} names none of these images, such as {searched[0]}.")
     if searched:
         warn(
@@ -88,16 +141,30 @@ def _targets(paths: list[Path], boxes: Path | None, starts: Path | None, scheme:
     return targets
 
 
-def _check_output(output: Path, format: str | None, targets: list["Target"], overwrite: bool) -> None:
-    """Refuse now what the writer would refuse after all the fitting."""
-    from napari_aam.formats.table import format_for, format_named
+def _run(batch: "Batch", workers: int | None, scheduler: str | None, save: Callable | None = None) -> None:
+    total = len(batch.targets)
+    if batch.fitted:
+        typer.echo(f"Resuming: {len(batch.fitted)} of {total} were fitted before.", err=True)
+    try:
+        for error in batch.run(workers, scheduler, save):
+            warn(error)
+    except (KeyboardInterrupt, OSError) as error:
+        if batch.fitted:
+            kept = f"{len(batch.fitted)} of {total} are kept in {batch.journal.path}"
+            typer.echo(f"Stopped. {kept}, and the same command resumes.", err=True)
+        raise error if isinstance(error, OSError) else typer.Exit(_INTERRUPTED) from None
+    if total and not batch.fitted:
+        raise ValueError("No image could be fitted.")
 
-    chosen = format_named(format, "write") if format else format_for(output)
-    taken = [output]
-    if output.is_dir():
-        if not chosen.file_each:
-            raise ValueError(f"{output} is a folder, and {chosen.title} is one file. Name the file.")
-        stems = {Path(target.image).stem for target in targets}
-        taken = [file for file in output.rglob(f"*{chosen.suffixes[0]}") if file.stem in stems]
-    if not overwrite and taken and taken[0].exists():
-        raise FileExistsError(f"This would replace {taken[0]}. Choose another name, or give --overwrite.")
+
+def _conclude(batch: "Batch", ending: str, again: str) -> None:
+    from napari_aam.formats.sheet import listing, plural
+
+    fitted, images = batch.fitted, [target.image for target in batch.targets]
+    if failed := [str(images[row]) for row, placed in fitted.items() if placed.failed]:
+        warn(f"{plural(len(failed), 'fit')} probably failed: {listing(failed)}")
+    typer.echo(f"Fitted {len(fitted)} of {len(images)}{ending}")
+    if missed := [str(image) for row, image in enumerate(images) if row not in fitted]:
+        warn(f"{len(missed)} could not be fitted: {listing(missed)}. To try just these, repeat {again}.")
+        raise typer.Exit(1)
+    batch.journal.discard()

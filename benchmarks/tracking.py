@@ -1,0 +1,89 @@
+"""Tracking against fitting each frame alone, on sequences made by moving and bending real test images.
+
+    python benchmarks/tracking.py DATA [SET ...]
+
+Each sequence has 100 frames, and the object is hidden in ten. Errors are means over the other frames, in
+percent of the object's size. "Regained" counts the sequences in which every frame after the hidden ones
+is within 1% of the size of its lone fit's error. Times are processor times, with the frames in memory.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+from moving import moving_object
+from sets import distances, read_part
+from threadpoolctl import threadpool_limits
+
+import napari_aam as aam
+
+FRAMES, HIDDEN = 100, range(45, 55)
+SEEN = np.setdiff1d(range(FRAMES), HIDDEN)
+
+
+def timed(work):
+    start = time.process_time()
+    return work(), time.process_time() - start
+
+
+def alone(model, frames):
+    return np.array([fit.shape for fit in model.fit_many(frames)])
+
+
+def measure(model, image, shape, speed, seed):
+    frames, truth = moving_object(image, shape, FRAMES, HIDDEN, speed, seed)
+    # The lone fits are timed in two parts, since a search that finds nothing is by far the slowest.
+    seen, seen_time = timed(lambda: alone(model, frames[SEEN]))
+    _, hidden_time = timed(lambda: alone(model, frames[HIDDEN]))
+    tracked, tracked_time = timed(lambda: aam.track(model, frames))
+    _, clear_time = timed(lambda: aam.track(model, frames[: HIDDEN.start]))
+    confirmed = aam.track(model, frames, {20: truth[20]})
+    lone, free, led = (
+        100 * distances(shapes, truth[SEEN]).mean(axis=1)
+        for shapes in (seen, tracked.shapes[SEEN], confirmed.shapes[SEEN])
+    )
+    return {
+        "errors": np.array([lone.mean(), free.mean(), led[SEEN != 20].mean()]),
+        "with": np.array([seen_time + hidden_time, tracked_time]),
+        "without": np.array([seen_time / len(SEEN), clear_time / HIDDEN.start]),
+        "regained": (free < lone + 1)[HIDDEN.start :].all(),
+        "flagged": np.array([tracked.failed[HIDDEN].mean(), tracked.failed[SEEN].mean()]),
+    }
+
+
+def compare(folder, options):
+    train, test = read_part(folder, "train"), read_part(folder, "test")
+    if options.tuning:
+        test, train = (type(train)(*(rows[part] for rows in train)) for part in (slice(8), slice(8, None)))
+    train, test = train.take(options.labels), test.take(options.sequences)
+    model = aam.train(train.paths, train.shapes)
+    model.fit(test.paths[0])
+    runs = [
+        measure(model, aam.read_image(path), shape, options.speed, seed)
+        for seed, (path, shape) in enumerate(zip(*test, strict=True))
+    ]
+    mean = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
+    print(
+        "{:13} error alone {:.2f}, tracked {:.2f}, from a confirmed frame {:.2f};".format(
+            folder.name, *mean["errors"]
+        ),
+        f"{np.divide(*mean['with']):.1f}x faster, {np.divide(*mean['without']):.1f}x with nothing hidden",
+        f"({1000 * mean['without'][1]:.1f} ms a frame); regained {mean['regained'] * len(runs):.0f} of",
+        "{}; flagged {:.0%} of hidden frames, {:.1%} of others".format(len(runs), *mean["flagged"]),
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*", default=["wings", "snails", "cephalograms", "lfpw"])
+    parser.add_argument("--sequences", type=int, default=6)
+    parser.add_argument("--labels", type=int, default=150, help="the most training images")
+    parser.add_argument("--speed", type=float, default=1.0)
+    parser.add_argument("--tuning", action="store_true", help="move held-out training images instead")
+    options = parser.parse_args()
+    with threadpool_limits(1):
+        for name in options.sets:
+            compare(options.data / name, options)

@@ -1,0 +1,80 @@
+"""The pieces of a batch. They depend on the images alone, so whoever fits them gets the same numbers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from napari_aam.aam.trained import Model
+from napari_aam.batch.inputs import Target
+from napari_aam.batch.placed import Placed
+from napari_aam.batch.tracking import follow
+from napari_aam.core.progress import watching
+from napari_aam.images.listing import VIDEO_SUFFIXES
+
+_STILLS = 16
+_STILL_BYTES = 8 << 20  # Large files go in smaller chunks, so that a few of them still use every core.
+_FRAMES = 128  # Enough to repay seeking in a video, and the search that starts a track.
+
+
+class Chunk(NamedTuple):
+    """The `targets` from number `first` of a batch. If `tracked`, each starts from its neighbour."""
+
+    first: int
+    targets: Sequence[Target]
+    tracked: bool
+
+    @property
+    def rows(self) -> range:
+        return range(self.first, self.first + len(self.targets))
+
+
+class Job(NamedTuple):
+    """What each worker is sent once. `options` are those of `Model.fit`."""
+
+    model: Model
+    options: dict[str, Any]
+
+    def fit(self, chunk: Chunk) -> list[Placed]:
+        """One bad image does not stop the rest."""
+        images, boxes, starts = zip(*chunk.targets, strict=True)
+        with threadpool_limits(1), watching(None):
+            if chunk.tracked:
+                found = dict(follow(self.model, images, **self.options))
+                results = [found[frame] for frame in range(len(images))]
+            else:
+                fits = self.model.fit_each(images, boxes=boxes, starts=starts, **self.options)
+                results = [Placed.of(fit, len(self.model.scheme)) for fit in fits]
+        return [placed._replace(shape=placed.shape.round(3)) for placed in results]
+
+
+def chunks_of(targets: Sequence[Target], track: bool | None = None) -> Iterator[Chunk]:
+    """Unless `track` says otherwise, videos are tracked. A frame with a box or a start never is."""
+
+    def kind(target: Target) -> tuple[Path | None, bool]:
+        path = Path(target.image)
+        tracked = path.suffix.lower() in VIDEO_SUFFIXES if track is None else track
+        tracked = tracked and target.box is None and target.start is None
+        if target.image.frame is not None:
+            return path, tracked
+        return path.parent if tracked else None, tracked
+
+    first = 0
+    for (sequence, tracked), group in groupby(targets, kind):
+        seeks = sequence is not None and sequence.suffix.lower() in VIDEO_SUFFIXES
+        for part in _parts(list(group), _FRAMES if tracked or seeks else _STILLS, weigh=sequence is None):
+            yield Chunk(first, part, tracked)
+            first += len(part)
+
+
+def _parts(targets: list[Target], most: int, weigh: bool) -> Iterator[list[Target]]:
+    start = held = 0
+    for stop, target in enumerate(targets, 1):
+        with suppress(OSError):
+            held += Path(target.image).stat().st_size if weigh else 0
+        if stop - start == most or held >= _STILL_BYTES or stop == len(targets):
+            yield targets[start:stop]
+            start, held = stop, 0

@@ -1,0 +1,47 @@
+"""Fits of single frames, with a quicker kind for a start that is nearly right."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from napari_aam.aam.trained import Model
+from napari_aam.batch.placed import Placed
+from napari_aam.core.arrays import Array
+from napari_aam.core.progress import watching
+from napari_aam.images.reading import ImageSource
+
+Frames = Sequence[ImageSource] | Array
+
+_NEAR_SCALES = 3  # These reach a start that is 6% of the object's size away.
+_NEAR_ITERATIONS = 2
+
+
+class FrameFitter:
+    """`options` are those of `Model.fit`."""
+
+    def __init__(self, model: Model, frames: Frames, options: dict[str, Any]) -> None:
+        model.fit_each((), **options)  # Refuses bad options, which would otherwise fail frame by frame.
+        self._frames = frames
+        self._full = self._near = model, options
+        if (options.get("fitter") or model.fitters[0]) == "blend" and not options.get("robust"):
+            given = {name: value for name, value in options.items() if value is not None}
+            self._near = _finest_part(model), {"iterations": _NEAR_ITERATIONS, **given}
+
+    def __call__(self, frame: int, start: Array | None = None, near: bool = False) -> Placed:
+        """Fit from `start`, quickly if that is `near`, or else by searching."""
+        model, options = self._near if near else self._full
+        try:
+            with watching(None):
+                return Placed.of(model.fit(self._frames[frame], start=start, **options), len(model.scheme))
+        except (OSError, ValueError) as error:
+            return Placed.of(error, len(model.scheme))
+
+
+def _finest_part(model: Model) -> Model:
+    """`model` without the coarse scales, whose work a neighbouring frame has done."""
+    return replace(
+        model,
+        levels=model.levels[-1:],
+        guide=replace(model.guide, scales=model.guide.scales[-_NEAR_SCALES:]),
+        calibration=replace(model.calibration, matches=model.calibration.matches[-_NEAR_SCALES:]),
+    )

@@ -1,0 +1,72 @@
+"""The results of a batch so far: a landmark table that grows, and from which a later run resumes."""
+
+import csv
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from napari_aam.batch.inputs import Target
+from napari_aam.batch.placed import Placed
+from napari_aam.core.scheme import Scheme
+from napari_aam.formats.headings import ORIGIN, TOP_LEFT
+from napari_aam.formats.spreadsheet import write_rows
+
+_COLUMNS = (
+    *("image", "frame", "status", ORIGIN, "input"),
+    *("score", "verdict", "failed", "uncertainty", "mirrored"),
+)
+
+
+def input_key(settings: str, target: Target, tracked: bool) -> str:
+    """A digest of all that a result depends on, so that an image which has changed is fitted again."""
+    image, hints, stamp = target.image, [None if hint is None else hint.tolist() for hint in target[1:]], None
+    with suppress(OSError):
+        status = Path(image).stat()
+        stamp = status.st_size, status.st_mtime_ns
+    facts = settings, os.fspath(image), image.channel, image.frame, stamp, hints, tracked
+    return "#" + hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+class Journal:
+    """`results` are those of earlier runs, by `input_key`, with only their mean uncertainty."""
+
+    def __init__(self, path: Path, scheme: Scheme) -> None:
+        self.path = path
+        self._header = [*_COLUMNS, *(f"{name}_{axis}" for name in scheme.names for axis in "xy")]
+        self.results: dict[str, Placed] = {}
+        self.lines = 0
+        with suppress(FileNotFoundError), path.open("r+b") as stream:
+            whole = 0
+            for line in stream:
+                if line.endswith(b"\n"):
+                    whole, self.lines = whole + len(line), self.lines + 1
+                    with suppress(ValueError, csv.Error):
+                        self._parse(line.decode(errors="replace"))
+            stream.truncate(whole)  # A kill may have left half a line.
+
+    def add(self, entries: Iterable[tuple[str, Target, Placed]]) -> None:
+        rows = []
+        for key, (image, _, _), placed in entries:
+            doubt = float(placed.uncertainty.mean())
+            judged = placed.score, placed.verdict, placed.failed, doubt, placed.mirrored
+            points = placed.shape[:, ::-1].ravel().tolist()
+            rows.append([os.fspath(image), image.frame, "proposed", TOP_LEFT, key, *judged, *points])
+        if rows:
+            with self.path.open("ab") as stream:
+                text = write_rows(rows if stream.tell() else [self._header, *rows], marked=False)
+                stream.write(text.encode(errors="replace"))
+
+    def discard(self) -> None:
+        self.results.clear()
+        self.path.unlink(missing_ok=True)
+
+    def _parse(self, line: str) -> None:
+        _, _, _, _, key, score, verdict, failed, doubt, mirrored, *xy = next(csv.reader([line]))
+        if len(_COLUMNS) + len(xy) == len(self._header):
+            shape, uncertainty = np.array(xy, float).reshape(-1, 2)[:, ::-1], np.array([float(doubt)])
+            flags = failed == "True", mirrored == "True"
+            self.results[key] = Placed(shape, uncertainty, float(score), verdict, *flags)

@@ -1,0 +1,59 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import napari_aam as aam
+from napari_aam.cli import main
+
+SAMPLE = Path(__file__).parents[2] / "sample_data"
+
+
+@pytest.fixture(scope="session")
+def wings():
+    return aam.read_landmarks(SAMPLE / "test")
+
+
+@pytest.fixture(scope="session")
+def model():
+    labels = aam.read_landmarks(SAMPLE / "train").select(range(14))
+    return aam.train(labels.images, labels.shapes, scheme=labels.scheme)
+
+
+@pytest.fixture(scope="session")
+def model_file(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "wings.aam"
+    model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def fit(model_file):
+    """Runs `napari-aam fit` in this process, and gives its exit status."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ending:
+            main(["fit", *map(str, [model_file, *arguments])])
+        return ending.value.code
+
+    return run
+
+
+@pytest.fixture
+def folder(wings, tmp_path):
+    """Four images with no labels."""
+    (tmp_path / "aile 翅").mkdir()
+    for image in wings.images[:4]:
+        shutil.copy(image, tmp_path / "aile 翅")
+    return tmp_path / "aile 翅"
+
+
+@pytest.fixture(scope="session")
+def many(wings, fit, tmp_path_factory):
+    """A folder of six chunks' images, and beside it alone.csv, from one core with no interruption."""
+    folder = tmp_path_factory.mktemp("many") / "images"
+    folder.mkdir()
+    for number in range(96):
+        shutil.copy(wings.images[number % 5], folder / f"{number}.jpg")
+    assert fit(folder, "-o", folder.parent / "alone.csv", "--workers", 1) == 0
+    return folder

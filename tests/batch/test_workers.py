@@ -1,0 +1,99 @@
+"""Other processes give the same results as this one, even when some of them die."""
+
+import json
+import multiprocessing
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from queue import SimpleQueue
+
+import numpy as np
+import pytest
+
+import napari_aam as aam
+from napari_aam.batch import cluster, cores
+from napari_aam.batch.chunks import Job, chunks_of
+from napari_aam.batch.cores import on_cores
+from napari_aam.batch.inputs import Target, find_images
+
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def chunks_in(folder):
+    return list(chunks_of([Target(image) for image in find_images([folder])]))
+
+
+def assert_as_alone(done, folder):
+    shapes = [placed.shape for _, results in sorted(done, key=lambda one: one[0].first) for placed in results]
+    np.testing.assert_array_equal(shapes, aam.read_landmarks(folder.with_name("alone.csv")).shapes)
+
+
+def test_a_local_worker_shares_the_work_and_its_death_loses_nothing(model, many, monkeypatch):
+    here, original, chunks = [], Job.fit, chunks_in(many)
+    monkeypatch.setattr(Job, "fit", lambda job, chunk: here.append(chunk) or original(job, chunk))
+    queues, done = [], []
+    monkeypatch.setattr(cores, "SimpleQueue", lambda: queues.append(SimpleQueue()) or queues[0])
+    for outcome in on_cores(Job(model, {}), chunks, workers=2):
+        if not done:  # The worker is left to finish one chunk, and dies in its next.
+            wait_until(lambda: not queues[0].empty())
+            for child in multiprocessing.active_children():
+                if child.name == "napari-aam":
+                    child.kill()
+        done.append(outcome)
+    assert 0 < sum(chunk not in here for chunk in chunks) < len(chunks) - 1
+    assert_as_alone(done, many)
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """The address of a real scheduler, and its two workers, started as the manual says."""
+    with ExitStack() as ending:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+            process = ending.enter_context(subprocess.Popen(command, cwd=tmp_path))
+            ending.callback(process.kill)
+            return process
+
+        file = tmp_path / "scheduler.json"
+        start("scheduler", "--port", "0", "--scheduler-file", file)
+        wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        yield address, [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(dask, model, many, fit, folder):
+    address, workers = dask
+    with cluster.Client(address) as client:
+        client.wait_for_workers(2, timeout=120)
+        done = []
+        for outcome in cluster.on_cluster(Job(model, {}), chunks_in(many), address):
+            if not done:
+                assert any(client.processing().values())
+                workers[0].kill()
+            done.append(outcome)
+        assert_as_alone(done, many)
+        (plugins,) = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
+        assert not [name for name in plugins if "napari" in name]
+    (folder / "broken.png").write_bytes(b"")
+    assert fit(folder, "-o", folder / "there.csv", "--scheduler", address) == 1
+    assert fit(folder, "-o", folder / "here.csv") == 1
+    assert (folder / "there.csv").read_text() == (folder / "here.csv").read_text()
+
+
+def test_a_scheduler_that_does_not_answer_is_named(fit, folder, capsys, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECTING", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert fit(folder, "-o", folder / "out.csv", "--scheduler", address) == 1
+    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
