@@ -35,7 +35,8 @@ class Walk:
         self.seen = seen
         self.lost: list[Found] = []
         self._fit, self._anchored = fit, seen is not None
-        self._usual, self._start = (seen.score, seen.shape) if seen else (0.0, None)
+        self._usual = seen.score if seen else 0.0
+        self._start = seen.shape if seen else None
         self._unsearched = 0
 
     def over(self, frames: range, advance: Callable[[], None]) -> Iterator[Found]:
