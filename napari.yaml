@@ -16,6 +16,9 @@ contributions:
     - id: napari-aam.reconstruct
       title: Reconstruct partly hidden images
       python_name: napari_aam.gui.reconstruct.panel:ReconstructPanel
+    - id: napari-aam.evaluate
+      title: Measure errors and find bad labels
+      python_name: napari_aam.gui.evaluate.panel:EvaluatePanel
     - id: napari-aam.labelled_wings
       title: Open the labelled sample wings
       python_name: napari_aam.gui.samples:labelled_wings
@@ -44,6 +47,9 @@ contributions:
       tabify: true
     - command: napari-aam.reconstruct
       display_name: Reconstruct
+      tabify: true
+    - command: napari-aam.evaluate
+      display_name: Evaluate
       tabify: true
   sample_data:
     - command: napari-aam.labelled_wings

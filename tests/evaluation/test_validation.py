@@ -122,9 +122,9 @@ def test_what_cannot_be_done_is_refused(labels, rows, options, message):
         aam.evaluate(labels.select(range(rows)), **options)
 
 
-def test_progress_names_the_fold_and_can_be_cancelled():
+def test_progress_counts_the_folds_and_can_be_cancelled():
     def watch(task, done, total):
-        if task.startswith("Fold 1 of 2. "):
+        if (task, done, total) == ("Cross-validating", 0, 2):
             raise aam.Cancelled
 
     with aam.watching(watch), pytest.raises(aam.Cancelled):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -54,11 +54,11 @@ class Experiment:
     options: Mapping[str, Any]
     model: Model | None = None
 
-    def run(self, pool: Pool, step: str = "Fold") -> dict[str, Fits]:
+    def run(self, pool: Pool, task: str = "Cross-validating") -> dict[str, Fits]:
         """Each fitter's fits of the rows that are tested. Only the first fitter's are scored."""
         found: dict[str, Fits] = {}
-        for number, split in enumerate(self.splits, 1):
-            with _titled(f"{step} {number} of {len(self.splits)}. " if len(self.splits) > 1 else ""):
+        for number, split in enumerate(self.splits):
+            with _reported_as(task, number, len(self.splits)) if len(self.splits) > 1 else nullcontext():
                 model, columns = (self.model, slice(None)) if self.model else self._train(pool, split.train)
                 for rank, fitter in enumerate(self._fitters_of(model)):
                     fits = found.setdefault(fitter, Fits.empty(*self.labels.shapes.shape[:2]))
@@ -97,8 +97,8 @@ class Experiment:
 
 
 @contextmanager
-def _titled(title: str) -> Iterator[None]:
-    """Put `title` before whatever the block reports."""
+def _reported_as(task: str, done: int, total: int) -> Iterator[None]:
+    """Report one steady count in place of the block's many steps, each of which can still be cancelled."""
     outside = copy_context()
-    with watching(lambda task, done, total: outside.run(report, title + task, done, total)):
+    with watching(lambda *_: outside.run(report, task, done, total)):
         yield

@@ -1,25 +1,15 @@
 """Dividing labels so that no image, and no subject, is both trained on and tested."""
 
-import re
-from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from napari_aam.aam.examples import is_path
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
-from napari_aam.evaluation.naming import identities
-
-_BY_PATH: dict[str, Callable[[Path], Hashable]] = {
-    "folder": lambda path: path.parent,
-    "file": lambda path: path,
-    "prefix": lambda path: re.sub(r"[-_ ][^-_ ]*$", "", path.stem),
-}
-_NOT_SUBJECTS = {"scale", "unit", "frame", "status", "mirrored", "score", "model_points", "unchecked_points"}
+from napari_aam.evaluation.naming import group_values, groupings, identities
 
 
 class Split(NamedTuple):
@@ -29,25 +19,12 @@ class Split(NamedTuple):
     test: Array
 
 
-def groupings(labels: Labels) -> list[str]:
-    """What these labels can be grouped by."""
-    filled = [
-        name for name, values in labels.columns.items() if any(isinstance(v, str | int) for v in values)
-    ]
-    by_path = list(_BY_PATH) if all(map(is_path, labels.images)) else []
-    return list(dict.fromkeys(name for name in filled + by_path if name not in _NOT_SUBJECTS))
-
-
 def subjects_of(labels: Labels, group: str | None) -> Array:
     """A number for each row, equal for rows that share an image or a value of `group`."""
     images = _numbered(identities(labels))
     if group is None:
         return images
-    if group not in groupings(labels):
-        raise ValueError(
-            f"These labels cannot be grouped by {group!r}, only by: {', '.join(groupings(labels))}."
-        )
-    values = labels.columns.get(group) or [_BY_PATH[group](Path(image)) for image in labels.images]
+    values = group_values(labels, group)
     # An object of no stated subject is a subject of its own.
     named = _numbered([(row,) if value in (None, "") else value for row, value in enumerate(values)])
     links = coo_array((np.ones(len(labels)), (images, len(labels) + named)), (2 * len(labels),) * 2)

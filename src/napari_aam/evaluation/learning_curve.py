@@ -78,6 +78,8 @@ def learning_curve(evaluation: Evaluation) -> LearningCurve:
     for count in counts:
         fewer = [Split(np.sort(seen[:count]), held) for seen, held in splits if len(held)]
         trial = replace(whole, splits=fewer, fitters=evaluation.fitters[:1])
-        shapes += [fits.shapes[rows] for fits in trial.run(pool, f"With {count} labels, fold").values()]
+        shapes += [
+            fits.shapes[rows] for fits in trial.run(pool, f"Cross-validating with {count} labels").values()
+        ]
     shapes.append(np.where(np.isin(rows, sampled)[:, None, None], evaluation.shapes(), np.nan))
     return LearningCurve(np.array([*counts, largest]), np.array(shapes), evaluation.labels.shapes)

@@ -195,7 +195,7 @@ class Report:
             return None
         *people, model = distances.values()
         finding = (
-            f"Of {np.isfinite(model).any(axis=1).sum()} objects labelled again, people differ by "
+            f"Labelled again: {np.isfinite(model).any(axis=1).sum()}. On those, people differ by "
             f"{shown(float(np.nanmean(people)))} on average, and the fits differ from the labels by "
             f"{shown(float(np.nanmean(model)))} ({ruler.title})."
         )

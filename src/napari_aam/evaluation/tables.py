@@ -50,14 +50,14 @@ def fitter_table(evaluation: Evaluation, errors: Mapping[str, Array], ruler: Rul
     rows = [
         (
             fitter,
-            *_spread(values),
             area_under_curve(values, ruler.limit),
             100 * failure_rate(values, ruler.limit),
+            *_spread(values),
             1000 * float(evaluation.fits[fitter].seconds.mean()),
         )
         for fitter, values in errors.items()
     ]
-    return Table(("Fitter", *_SPREAD, "Area", "Failed, %", "ms a fit"), rows, ruler.title)
+    return Table(("Fitter", "Area", "Failed, %", *_SPREAD, "ms a fit"), rows, ruler.title)
 
 
 def landmark_table(distances: Mapping[str, Array], ruler: Ruler) -> Table:

@@ -1,0 +1,53 @@
+"""The cost of five-fold cross-validation, beside five trainings and the fits done by hand.
+
+python benchmarks/cross_validation.py DATA [--sets NAME ...]
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+import napari_aam as aam
+
+
+def seconds(work, *arguments):
+    start = time.process_time()
+    result = work(*arguments)
+    return result, time.process_time() - start
+
+
+def by_hand(labels, splits):
+    for seen, held in splits:
+        training = labels.select(seen)
+        aam.train(training.images, training.shapes).fit_many(labels.select(held).images)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", nargs="+", default=["wings", "snails", "cephalograms"])
+    options = parser.parse_args()
+    print("| set | images | five folds | by hand | five whole trainings and the fits | audit | report |")
+    print("| --- " * 7 + "|")
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
+        page = Path(scratch, "report.html")
+        for name in options.sets:
+            labels = aam.read_landmarks(options.data / name / "train")
+            aam.Report(aam.evaluate(labels.select(range(4)), folds=2)).save(page)
+            evaluation, ours = seconds(aam.evaluate, labels)
+            model, training = seconds(aam.train, labels.images, labels.shapes)
+            times = [
+                ours,
+                seconds(by_hand, labels, evaluation.experiment.splits)[1],
+                5 * training + seconds(model.fit_many, labels.images)[1],
+                seconds(aam.audit, evaluation)[1],
+                seconds(aam.Report(evaluation).save, page)[1],
+            ]
+            print(f"| {name} | {len(labels)} | " + " | ".join(f"{t:.2f} s" for t in times) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""What the Evaluate panel asks of the Label panel and its projects."""
+
+from collections.abc import Callable
+
+from magicgui.widgets import LineEdit, SpinBox
+
+from napari_aam.core.labels import Labels
+from napari_aam.gui.label.opening import folder_of
+from napari_aam.gui.panel import Panel, form
+from napari_aam.gui.status import PlainLabel
+from napari_aam.gui.workspace import Workspace
+from napari_aam.project.repeats import deal_repeat
+
+_PURPOSE = (
+    "How much do people differ? Label a few random images again, with no proposals and no sight of the "
+    "first labels. The same name carries on where it stopped."
+)
+
+
+def open_in_label_panel(workspace: Workspace, labels: Labels) -> None:
+    _require_label_panel(workspace)
+    workspace.relabel_requested.emit(folder_of(labels), "")
+
+
+class Relabelling:
+    """`clear_canvas` takes away whatever would show the first labels."""
+
+    def __init__(self, panel: Panel, clear_canvas: Callable[[], None]) -> None:
+        self._clear_canvas = clear_canvas
+        self._workspace, self._status = panel.workspace, panel.status
+        self.name = LineEdit(label="Your name")
+        self.count = SpinBox(label="Images", min=1, max=1000, value=10)
+        self.widgets = (PlainLabel(_PURPOSE), form(self.name, self.count), panel.button("Start", self.start))
+
+    def start(self) -> None:
+        workspace, name, count = self._workspace, self.name.value, self.count.value
+        _require_label_panel(workspace)
+        if workspace.bench is None:
+            raise ValueError("Open the labelled folder in the Label panel first.")
+        folder = workspace.bench.session.project.folder
+
+        def begin(stored: str) -> None:
+            self._status.say("When you have finished, evaluate and show Repeatability.")
+            self._clear_canvas()
+            workspace.relabel_requested.emit(folder, stored)
+
+        self._status.run("Choosing images", lambda: deal_repeat(folder, name, count), begin)
+
+
+def _require_label_panel(workspace: Workspace) -> None:
+    if not len(workspace.relabel_requested):
+        raise ValueError("That is done in the Label panel. Open it with Plugins > napari-aam > Label.")

@@ -1,0 +1,78 @@
+"""A report's table as a widget."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
+
+from qtpy.QtCore import QAbstractTableModel, QItemSelection, QModelIndex, Qt, Signal
+from qtpy.QtGui import QFont
+from qtpy.QtWidgets import QHeaderView, QTableView
+
+if TYPE_CHECKING:
+    from napari_aam.evaluation.tables import Table
+
+_MOST_LINES = 7
+_WIDEST = 150
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.header: list[str] = []
+        self.cells: list[list[str]] = []
+        self.struck: set[int] = set()
+
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.cells)
+
+    def columnCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.header)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.header[section] if wanted else None
+
+    def data(self, index: QModelIndex, role: int = 0) -> Any:
+        if role == Qt.ItemDataRole.FontRole and index.row() in self.struck:
+            font = QFont()
+            font.setStrikeOut(True)
+            return font
+        return self.cells[index.row()][index.column()] if role == Qt.ItemDataRole.DisplayRole else None
+
+
+class TableView(QTableView):
+    """`chosen` gives the row that was clicked, or reached with the arrow keys."""
+
+    chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cells = _Cells()
+        self.setModel(self.cells)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(False)
+        self._header, self._rows = (
+            cast(QHeaderView, h) for h in (self.horizontalHeader(), self.verticalHeader())
+        )
+        self._rows.hide()
+        self._rows.setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.clicked.connect(lambda index: self.chosen.emit(index.row()))
+
+    def show_table(self, table: Table, columns: int | None = None, struck: set[int] | None = None) -> None:
+        """The first `columns`, with a line through the rows that are in `struck` now or later."""
+        self.cells.beginResetModel()
+        self.cells.header, self.cells.cells = list(table.header[:columns]), table.cells()
+        self.cells.struck = set() if struck is None else struck
+        self.cells.endResetModel()
+        self.resizeColumnsToContents()
+        self.setColumnWidth(0, min(self.columnWidth(0), _WIDEST))
+        lines = min(len(table.rows), _MOST_LINES)
+        self.setFixedHeight(self._header.sizeHint().height() + (lines + 1) * self._rows.defaultSectionSize())
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        for index in selected.indexes()[:1]:
+            self.chosen.emit(index.row())

@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+from evaluation_kit import Oracle, numbered_set, oracles, true_shape  # noqa: F401
+from labelling_kit import mean_model, own_home  # noqa: F401
+from napari.components import ViewerModel
+
+import napari_aam as aam
+from napari_aam.gui.evaluate.method import MODEL
+from napari_aam.gui.evaluate.panel import BETWEEN, EvaluatePanel
+from napari_aam.gui.label.panel import LabelPanel
+from napari_aam.project.exchange import import_labels
+
+SWAPPED = 5
+
+
+@pytest.fixture
+def labels(tmp_path):
+    labels = numbered_set(tmp_path / "images")
+    labels.shapes[SWAPPED, [0, 1]] = labels.shapes[SWAPPED, [1, 0]]
+    return labels
+
+
+@pytest.fixture
+def panel(qtbot, monkeypatch, oracles):  # noqa: F811
+    for name in ("evaluate", "label"):
+        monkeypatch.setattr(f"napari_aam.gui.{name}.panel.warm_up", lambda: None)
+    panel = EvaluatePanel(ViewerModel())
+    qtbot.addWidget(panel)
+    panel.show()
+    return panel
+
+
+@pytest.fixture
+def do(qtbot, panel):
+    """Act, and wait for all that follows."""
+
+    def idle():
+        bench, workers = (
+            panel.workspace.bench,
+            (panel.status, panel.measuring, panel.findings.visitor.reading),
+        )
+        return not any(w.busy for w in workers) and not (
+            bench and (bench.status.busy or len(bench.session.tasks))
+        )
+
+    def do(action, *arguments):
+        action(*arguments)
+        qtbot.waitUntil(idle, timeout=60_000)
+
+    return do
+
+
+@pytest.fixture
+def evaluated(panel, labels, do):
+    panel.workspace.set_labels(labels, "images")
+    do(panel.evaluate_button.native.click)
+    assert panel.report, panel.status.text
+    return panel
+
+
+@pytest.fixture
+def project(qtbot, evaluated, labels, do, mean_model):  # noqa: F811
+    """The Label panel, with the same labels open."""
+    with aam.Project(labels.images[0].parent) as project:
+        import_labels(project, labels)
+    label_panel = LabelPanel(evaluated.viewer)
+    qtbot.addWidget(label_panel)
+    label_panel.open_path(project.folder)
+    qtbot.waitUntil(lambda: label_panel.bench is not None)
+    do(lambda: None)
+    return label_panel
+
+
+def show(panel, do, section):
+    do(setattr, panel.findings.section, "value", section)
+    return panel.findings.table.cells.cells
+
+
+def test_what_is_lacking_is_said(panel, labels, do):
+    do(panel.evaluate_button.native.click)
+    assert "no labelled images" in panel.status.text
+    panel.workspace.set_labels(labels, "images")
+    panel.method.kind.value = MODEL
+    do(panel.evaluate_button.native.click)
+    assert "no model yet" in panel.status.text
+    do(panel.relabelling.widgets[-1].native.click)
+    assert "Plugins > napari-aam > Label" in panel.status.text
+
+
+def test_another_unit_needs_no_training_and_is_what_is_saved(evaluated, do, oracles, tmp_path):  # noqa: F811
+    panel = evaluated
+    assert panel.findings.plot.canvas.figure.axes[0].get_xlabel() == "Error, over object size"
+    do(setattr, panel.unit, "value", "physical")
+    assert "have no scale" in panel.status.text
+    do(setattr, panel.unit, "value", BETWEEN)
+    assert "over the distance between 1 and 8" in panel.findings.finding.text()
+    do(setattr, panel.unit, "value", "pixels")
+    assert panel.findings.table.cells.cells[0][4] == "0.944"  # The oracle's error after nine images.
+    assert len(oracles) == 5
+    do(panel.save_tables, tmp_path / "out")
+    do(panel.save_page, tmp_path / "out" / "a.html")
+    assert (tmp_path / "out" / "evaluation-fitters.csv").read_text().endswith(",pixels\n")
+    assert "pixels; beyond" in (tmp_path / "out" / "a.html").read_text("utf-8")
+    do(panel.evaluate_button.native.click)
+    assert panel.report.unit == "pixels"
+
+
+def test_a_held_out_set_a_model_and_the_learning_curve(panel, labels, do, oracles, tmp_path):  # noqa: F811
+    aam.write_landmarks(labels.select([8, 9, 10]), tmp_path / "images" / "held.csv")
+    panel.workspace.set_labels(labels.select(range(8)), "images")
+    do(panel.method.open_held_out, tmp_path / "images" / "held.csv")
+    panel.method.compare.value = True
+    do(panel.evaluate_button.native.click)
+    assert [row[0] for row in panel.findings.table.cells.cells] == ["blend", "poic"]
+    assert (oracles[0].seen, oracles[0].fitted[:3]) == (list(range(8)), [8, 9, 10])
+    show(panel, do, "learning")
+    do(panel.curve_button.native.click)
+    assert [row[0] for row in panel.findings.table.cells.cells] == ["2", "4", "8"]
+    panel.workspace.set_model(Oracle(labels.images[:2], None, labels.scheme))
+    panel.method.kind.value = MODEL
+    do(panel.evaluate_button.native.click)
+    assert panel.report.settings["Method"] == "a model of 2 images"
+    assert "If the model was trained on" in panel.notes.text()
+
+
+def test_a_click_opens_a_suspect_file_and_leaves_nothing_behind(evaluated, labels, do):
+    panel, layers = evaluated, evaluated.viewer.layers
+    assert show(panel, do, "suspects")[0][:2] == ["5.png", "swapped"]
+    do(panel.findings.table.selectRow, 0)
+    np.testing.assert_array_equal(layers["Label"].data, labels.shapes[SWAPPED])
+    np.testing.assert_array_equal(layers["Suggested points"].data, true_shape(SWAPPED)[:2])
+    np.testing.assert_allclose(panel.viewer.scene.camera.center[-2:], labels.shapes[SWAPPED, :2].mean(axis=0))
+    assert panel.findings.repair_button.text == "Repair in the Label panel"
+    assert show(panel, do, "images")[0][0] == "5.png"
+    assert not layers
+
+
+def test_layers_are_evaluated_and_a_click_goes_to_the_slice(panel, labels, do):
+    panel.viewer.add_image(np.array([aam.read_image(image) for image in labels.images]), name="stack")
+    panel.viewer.add_points([(row, *point) for row, shape in enumerate(labels.shapes) for point in shape])
+    do(panel.evaluate_button.native.click)
+    assert show(panel, do, "suspects")[0][0] == "stack [5]"
+    panel.viewer.dims.set_point(0, 0)
+    do(panel.findings.table.selectRow, 0)
+    assert panel.viewer.dims.point[0] == SWAPPED
+    assert panel.viewer.layers["Suggested points"].data[:, 0].tolist() == [SWAPPED] * 2
+
+
+def test_a_repair_is_one_step_of_the_project_and_never_overwrites_a_later_edit(
+    evaluated, project, labels, do
+):
+    panel, session, findings = evaluated, project.bench.session, evaluated.findings
+    show(panel, do, "suspects")
+    do(findings.table.selectRow, 0)
+    assert session.key.path == "5.png"
+    assert session.selected in (0, 1)
+    do(findings.repair_button.native.click)
+    np.testing.assert_array_equal(session.shape, true_shape(SWAPPED))
+    assert session.record.status == "confirmed"
+    assert "Suggested points" not in panel.viewer.layers
+    do(session.undo)
+    np.testing.assert_array_equal(session.shape, labels.shapes[SWAPPED])
+    do(findings.choose, 0)
+    do(session.place, 3, (7, 7))
+    do(findings.repair_button.native.click)
+    assert "has changed since" in panel.status.text
+    assert session.shape[3].tolist() == [7, 7]
+    do(session.step, 1)
+    assert "Suggested points" not in panel.viewer.layers
+
+
+def test_labelling_again_is_blind_and_is_compared_with_the_model(evaluated, project, labels, do, qtbot):
+    panel = evaluated
+    show(panel, do, "images")
+    do(panel.findings.choose, 1)
+    panel.relabelling.name.value, panel.relabelling.count.value = "second pass", 2
+    do(panel.relabelling.start)
+    qtbot.waitUntil(
+        lambda: project.bench is not None and project.bench.session.project.labeller == "second pass"
+    )
+    do(panel.findings.choose, 0)
+    assert "stay hidden" in panel.status.text
+    assert not any(len(layer.data) for layer in panel.viewer.layers if layer.name != "image")
+    session = project.bench.session
+    for point in labels.shapes[int(session.key.path[:-4])]:
+        do(session.click, point + np.array([3, 4]))
+    do(session.accept)
+    do(setattr, panel.unit, "value", "pixels")
+    assert show(panel, do, "repeatability")[0][:2] == ["All landmarks", "5.00"]
