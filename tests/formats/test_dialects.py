@@ -191,3 +191,14 @@ def test_tracks_and_predictions_name_the_frames_of_their_video(tmp_path):
 def test_another_tools_column_is_not_taken_for_ours(tmp_path):
     labels = read_text(tmp_path, "t.csv", "image,Status,x1,y1,x2,y2\nä.png,alive,10,20,30,40\n", y="down")
     assert (labels.column("status"), labels.column("status (imported)")) == ([None], ["alive"])
+
+
+def test_a_point_between_thousands_is_not_taken_for_a_fraction(tmp_path):
+    with pytest.raises(ValueError, match=r"line 3: '1\.046' may mark thousands"):
+        read_text(tmp_path, "a.csv", " ,X,Y\n1,850,320\n2,1.046,400\n")
+    assert read_text(tmp_path, "a.csv", " ,X,Y\n1,850.5,320\n2,1.046,400\n").shapes[0, 1, 1] == 1.046
+
+
+def test_whole_numbers_that_pandas_gave_a_point_are_the_same_frames_and_landmarks(tmp_path):
+    labels = read_text(tmp_path, "a.csv", "index,axis-0,axis-1,axis-2,landmark\n0,3,5,6,1.0\n1,3.0,7,8,2.0\n")
+    assert (len(labels), labels.names) == (1, ("1", "2"))

@@ -19,6 +19,7 @@ MOST_BYTES = 1 << 30
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "?", ".", "\u2014"})
 NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_POINT = re.compile(r"\s*[1-9]\.\d{3}\s*")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 
 
@@ -76,6 +77,8 @@ class Document:
                 values = _as_typed(cells, fault)
         if np.isinf(values).any():
             raise fault(int(np.isinf(values).argmax()), "is not a finite number")
+        if (suspect := marked_thousand(values)) is not None and _THOUSANDS_POINT.fullmatch(cells[suspect]):
+            raise fault(suspect, "may mark thousands, as the other numbers are whole. Save it with no marks")
         return values
 
     def pairs(self, cells: Sequence[str], line_of: Callable[[int], int] | None = None) -> Array:
@@ -95,8 +98,8 @@ class Document:
             return data if isinstance(data := json.loads(self.text), dict) else {}
         except json.JSONDecodeError as error:
             raise self.error(f"this is not valid JSON ({error.msg})", error.lineno) from None
-        except RecursionError:
-            raise self.error("it is nested too deeply to be an annotation file") from None
+        except (RecursionError, ValueError):
+            raise self.error("it is nested too deeply, or has a number of thousands of digits") from None
 
     def walk_xml(
         self,
@@ -140,6 +143,16 @@ def is_number(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """A number, or a word for a missing one."""
     return is_number(cell) or cell.strip().lower() in MISSING
+
+
+def marked_thousand(values: Array) -> int | None:
+    """The place of a number such as 1.046 among whole hundreds, where it may well mean 1046."""
+    if (values[:1000] % 1 * (values[:1000] >= 10) > 0).any():
+        return None
+    broken = values % 1 > 0
+    if not broken.any() or values[broken].max() >= 10 or not (values >= 100).any():
+        return None
+    return int(broken.argmax())
 
 
 def _as_typed(cells: Sequence[str], fault: Callable[[int, str], FormatError]) -> Array:

@@ -1,5 +1,6 @@
 """A row for each point. ImageJ's and napari's tables are of this shape too, and share `gather`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ LANDMARK = (
     "node",
 )
 OBJECT = ("object", "objectid", "instance", "individual", "animal", "track", "specimenid", "specimen")
+_WHOLE = re.compile(r"\d+([.,]0+)?")
 _AXES = (("x", "y"), ("col", "row"), ("column", "row"), ("xcoord", "ycoord"), ("xpx", "ypx"))
 
 
@@ -120,7 +122,7 @@ def gather(
     if not "".join(spellings).isascii():
         records = codes(normalize("NFKC", name) for name in spellings)[1][records]
     for values in apart:
-        distinct, more = codes(values)
+        distinct, more = codes_of_cells(values)
         records = codes((records * len(distinct) + more).tolist())[1] if len(distinct) > 1 else records
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(records), prepend=-1))
     if landmark is None:
@@ -130,7 +132,7 @@ def gather(
             shapes = points[rows[counts[records[rows]] == count]].reshape(-1, count, 2)
             yield counted([images[row] for row in own], shapes), own
         return
-    names, slots = codes(table.text(landmark))
+    names, slots = codes_of_cells(table.text(landmark))
     if (repeat := first_repeat(records, slots)) is not None:
         raise table.error(
             f"{images[repeat]} has a second point for landmark {names[slots[repeat]]!r}. "
@@ -143,6 +145,15 @@ def gather(
         order = in_order(names)
         shapes, names = shapes[:, order], list(unpadded([names[at] for at in order]))
     yield Sheet([images[row] for row in firsts], shapes, Scheme(tuple(names))), firsts.tolist()
+
+
+def codes_of_cells(cells: list[str]) -> tuple[list[str], Array]:
+    """As `codes`, where 3 and 3.0 are one: pandas adds the point to any column that has a gap."""
+    distinct, found = codes(cells)
+    if not all(_WHOLE.fullmatch(cell) for cell in distinct):
+        return distinct, found
+    distinct, merged = codes(normalize("NFKC", cell).replace(",", ".").partition(".")[0] for cell in distinct)
+    return distinct, merged[found]
 
 
 def point_rows(export: Export) -> tuple[list[str], Iterator[tuple[int, int, float, float, list[Any]]]]:

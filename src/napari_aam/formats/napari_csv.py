@@ -8,7 +8,7 @@ import numpy as np
 from napari_aam.core.scheme import Scheme
 from napari_aam.formats.document import Document
 from napari_aam.formats.export import Export
-from napari_aam.formats.long_csv import LANDMARK, by_headings, point_rows
+from napari_aam.formats.long_csv import LANDMARK, by_headings, codes_of_cells, point_rows
 from napari_aam.formats.options import Options
 from napari_aam.formats.sheet import Sheet, codes
 from napari_aam.formats.spreadsheet import Grid, Table, write_rows
@@ -48,7 +48,7 @@ def read(document: Document, options: Options) -> list[Sheet]:
     if number is None or landmark is None or not sheets:
         return sheets
     # Missing points have no row, so the order of appearance need not be that of the landmarks.
-    firsts = np.unique(codes(table.text(landmark))[1], return_index=True)[1]
+    firsts = np.unique(codes_of_cells(table.text(landmark))[1], return_index=True)[1]
     order = np.argsort(document.numbers(table.text(number, firsts)), kind="stable")
     [sheet] = sheets
     return [

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.formats.document import Document, FormatError, is_number, is_value
+from napari_aam.formats.document import Document, FormatError, is_number, is_value, marked_thousand
 from napari_aam.formats.matching import SUFFIXES
 from napari_aam.formats.sheet import MOST_POINTS, listing
 
@@ -112,7 +112,8 @@ class Table:
             # Plain numbers and blanks take one pass, while each row is still in the processor's cache.
             values = (float(cell) if cell else math.nan for row in self.rows for cell in pick(row))
             points = np.fromiter(values, float, len(self) * len(columns)).reshape(len(self), -1, 2)
-            if not np.isinf(points).any() and (np.isnan(points[..., 0]) == np.isnan(points[..., 1])).all():
+            paired = (np.isnan(points[..., 0]) == np.isnan(points[..., 1])).all()
+            if paired and not np.isinf(points).any() and marked_thousand(points.ravel()) is None:
                 return points
         cells = list(chain.from_iterable(map(pick, self.rows)))
         points = self.document.pairs(cells, lambda index: self.line(index // len(columns)))

@@ -8,6 +8,7 @@ from napari_aam.core.arrays import Array
 
 MOST_PIXELS = 175_000_000
 MOST_VALUES = 4 * MOST_PIXELS
+MOST_FRAMES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class ImageInfo:
                 f"{columns} x {rows} pixels in {self.channels} channels is past the limit of "
                 f"{MOST_PIXELS // 10**6} megapixels in four channels. Crop or shrink it."
             )
+        if self.frames > MOST_FRAMES:
+            raise ValueError(f"{self.frames:,} frames are past the limit of {MOST_FRAMES:,}. Split it.")
 
 
 class Decoder(Protocol):

@@ -115,6 +115,8 @@ def _read(decoder: Decoder, source: ImageFile) -> Array:
     if frame is not None and not 0 <= frame < info.frames:
         raise ValueError(f"its frames count from 0 to {info.frames - 1}, so there is no frame {frame}")
     pixels = decoder.read(frame or 0)
+    if not pixels.size:
+        raise ValueError("it holds no pixels")
     if channel is None or pixels.ndim == 2:
         return pixels
     if not 0 <= channel < pixels.shape[2]:
@@ -142,7 +144,8 @@ def _opened(source: ImageFile) -> Iterator[Decoder]:
             yield decoder
     except Exception as error:  # Decoders meet a damaged file with errors of every kind.
         kind = ValueError if isinstance(error, ValueError) else OSError
-        raise kind(f"Cannot read {source} as an image: {str(error).rstrip('.')}.") from error
+        cause = str(error).rstrip(".") or "it is damaged"
+        raise kind(f"Cannot read {source} as an image: {cause}.") from error
 
 
 def _open(path: Path) -> Decoder:
