@@ -81,6 +81,8 @@ class Monkey:
     session = property(lambda self: self.bench.session)
 
     def choose(self):
+        if self.session.unplaced and self.session.pixels is not None and self.rng.random() < 0.3:
+            return Action("click", "edit", self.click)
         return self.rng.choices(list(self._weights), self._weights.values())[0]
 
     def settle(self, wholly=False):
@@ -118,11 +120,8 @@ class Monkey:
         return self.canvas.rect().center() + QPoint(round(across), round(down))
 
     def click(self):
-        for _ in range(self.rng.choice([1, 1, 2, len(self.session.unplaced) + 1])):
-            key, held = self.session.key, self.rng.choice([HELD.NoModifier] * 9 + [HELD.ShiftModifier])
-            QTest.mouseClick(self.canvas, LEFT, held, self.rng.choice([self.somewhere, self.on_a_point])())
-            if self.session.key != key:
-                break
+        held = self.rng.choice([HELD.NoModifier] * 9 + [HELD.ShiftModifier])
+        QTest.mouseClick(self.canvas, LEFT, held, self.rng.choice([self.somewhere, self.on_a_point])())
 
     def drag(self):
         whole = [HELD.ControlModifier, HELD.ControlModifier | HELD.ShiftModifier]

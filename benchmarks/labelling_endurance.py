@@ -92,7 +92,7 @@ class Watch(logging.Handler):
         self.fault(record.getMessage()) if not record.exc_info else self.raised(record.exc_info[1])
 
     def raised(self, error):
-        self.fault(repr(error), "".join(traceback.format_exception(error)))
+        self.fault(repr(error.__cause__ or error)[:100], "".join(traceback.format_exception(error)))
 
     def fault(self, what, details=""):
         self.faults[what] += 1
@@ -114,7 +114,7 @@ def check_screen(monkey, stored, watch):
 def run(viewer, folder, options):
     watch, monkey = Watch(), Monkey(viewer, folder, random.Random(options.seed))
     before = pinned_points(folder)
-    seen, memory, counts = {hash(repr(before))}, [], Counter()
+    seen, memory, counts = {hash(repr(before)), hash(repr({}))}, [], Counter()
     start, spent = time.monotonic(), time.process_time()
     while (elapsed := time.monotonic() - start) < 60 * options.minutes:
         action, image = monkey.choose(), monkey.session.key.image

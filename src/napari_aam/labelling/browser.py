@@ -128,12 +128,6 @@ class Browser:
         self.select(index)
         return index
 
-    def set_robust(self, robust: bool) -> None:
-        """Whether to fit through things that cover the object."""
-        self.robust, self._ahead = robust, None
-        self._look_ahead()
-        self.project.set_setting("robust", robust)
-
     def set_channel(self, channel: int | None) -> None:
         """Show and learn from one channel of each image, or from all."""
         self.project.set_setting("channel", channel)
@@ -177,13 +171,13 @@ class Browser:
         if self._stamp != shown or self.pixels is None:
             self.pixels, self.problem = self.pictures.peek(source), ""
             self.moved.emit()
+        self._retrain()
         self.changed.emit()
         if self.pixels is None:
             self.tasks.start("read", lambda: self.pictures.read(source), self._take_pixels, self._lack_pixels)
         else:
             # A proposal that was made ahead is already on screen, and stays.
             self._offer(renew=not (self._ahead and self._ahead.key == key) or self._is_young())
-        self._retrain()
         self._look_ahead()
 
     def _reread(self, quietly: bool = False) -> None:

@@ -81,6 +81,15 @@ class Queue:
                 return other
         return None
 
+    def least_score_from(self, key: Key) -> float:
+        """The score of `key` or, when reviewing worst first, the lowest of the proposals from there on.
+
+        The two differ because the proposal on screen is renewed by each better model, and the rest are not.
+        """
+        rest = self.keys[self._rows.get(key, 0) :] if self.order == "worst first" else []
+        summaries = [s for s in map(self._project.summary, rest) if s.status is Status.PROPOSED]
+        return min(summary.score or 0 for summary in summaries or [self._project.summary(key)])
+
     def counts(self) -> tuple[Counter[Status], int]:
         """How many objects have each status, and how many need work."""
         ids, kinds = frozenset(self._project.slots.ids), self._project.census()
@@ -107,7 +116,8 @@ def varied_images(project: Project, first: Key) -> list[tuple[str, int]]:
         with suppress(ValueError, OSError):
             small = Image.fromarray(thumbnail(project.source(key), 32).pixels)
             grey = np.asarray(small.convert("L").resize((16, 16)), float).ravel()
-            looks[key.image] = (grey - grey.mean()) / (grey.std() or 1)
+            if grey.std() or not looks:
+                looks[key.image] = (grey - grey.mean()) / (grey.std() or 1)
     images = list(looks)
     return [images[index] for index in _representatives(list(looks.values()))]
 

@@ -146,6 +146,14 @@ class Session(Browser):
         basis = replace(record, status=Status.PROPOSED) if fresh else edits.touched(record)
         self._fit("propose", lambda: proposer.refit(pixels, basis, robust, corners))
 
+    def set_robust(self, robust: bool) -> None:
+        """Whether to fit through things that cover the object. An untouched proposal is made again."""
+        self.robust, self._ahead = robust, None
+        self.project.set_setting("robust", robust)
+        if self.proposer and self.pixels is not None and self.record.status is Status.PROPOSED:
+            self.propose()
+        self._look_ahead()
+
     def clear(self) -> None:
         """Take away every point of this object, and start again."""
         self.selected = None

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import imageio.v3 as iio
 import numpy as np
 import pytest
@@ -91,6 +93,24 @@ def test_fit_all_goes_to_the_worst_and_the_good_are_accepted_in_bulk(person, mon
     person.press("Control-Z")
     assert person.message == "Undid: accept 3 in bulk."
     assert person.bench.images.counts.text() == "5 of 6 to do, 1 confirmed"
+
+
+def test_the_threshold_starts_below_the_rest_when_the_proposal_on_screen_has_improved(person, monkeypatch):
+    person.press("Shift-P", "D", "D", "D")
+    project, key = person.session.project, person.session.key
+    project.commit(None, {key: replace(project.record(key), score=0.9)})
+    person.session.sync()
+    monkeypatch.setattr(dialogs, "ask_threshold", lambda _, start, __: start)
+    person.press("Shift-Enter")
+    assert (person.message, person.session.key) == ("Accepted 2 in bulk. 3 left to do.", Key("2.png"))
+
+
+def test_fitting_through_occlusions_applies_to_the_image_on_screen_and_the_next(person):
+    person.bench.robust.click()
+    person.wait()
+    assert person.session.record.verdict == "robust"
+    person.press("S")
+    assert person.session.record.verdict == "robust"
 
 
 def test_the_gallery_reads_what_is_in_view_and_jumps(person, qtbot):

@@ -62,6 +62,7 @@ class Bench(QWidget):
         self._timer.timeout.connect(self.tick)
         self._timer.start(300)
         viewer.canvas.overlays.text.font_size = hints.FONT_SIZE
+        viewer.canvas.overlays.text.position = "bottom_left"
         viewer.canvas.events.size.connect(self._describe)
         session.moved.emit()
         session.changed.emit()
@@ -105,7 +106,8 @@ class Bench(QWidget):
             self.session.sync()
             self.layers.picture.save_contrast()
             self._show_sequence()
-            self.model_state.setText(hints.model_state(self.session))
+            if self.model_state.text() != hints.model_state(self.session):
+                self._describe()
             self._publisher.share_labels()
 
     def next_doubtful(self) -> None:
@@ -174,7 +176,7 @@ class Bench(QWidget):
         self.details.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 6)
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.robust = QCheckBox("Fit through occlusions")
-        self.robust.setToolTip("For objects that are partly covered. Slower. P proposes again on this image.")
+        self.robust.setToolTip("For objects that are partly covered. Slower.")
         self.robust.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.robust.setChecked(self.session.robust)
         self.robust.toggled.connect(lambda on: self.perform(lambda: self.session.set_robust(on)))

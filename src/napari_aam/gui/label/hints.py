@@ -28,6 +28,8 @@ def next_step(session: Session, tool: str | None) -> str:
     if tool:
         gesture = "Drag a box around the object" if tool == "box" else "Click two marks on the ruler"
         return f"{gesture}.   Esc cancel"
+    if not record.points and len(slots) and not session.proposer and _is_learning(session):
+        return "The model is learning. Its proposal will appear here."
     point = None if session.selected is None else record.points.get(slots.ids[session.selected])
     if session.selected is not None and (point is None or point.missing):
         return f"Click landmark {slots.names[session.selected]}.   M missing   K all keys"
@@ -51,6 +53,10 @@ def description(session: Session) -> str:
 
 def model_state(session: Session) -> str:
     count = session.proposer.model.image_count if session.proposer else 0
-    if session.learner.busy and (count or session.queue.counts()[0][Status.CONFIRMED]):
+    if _is_learning(session):
         return "Model: learning…"
     return f"Model: {count} image{'s' if count > 1 else ''}" if count else "No model yet"
+
+
+def _is_learning(session: Session) -> bool:
+    return session.learner.busy and bool(session.proposer or session.project.having(Status.CONFIRMED))

@@ -51,15 +51,22 @@ class SetWork:
     def accept_above(self) -> None:
         if not bulk.proposed_above(self._project, 0):
             raise ValueError("There are no proposals to accept. Fit all first.")
-        # Someone who reviews worst first stops at the image from which on all are good enough.
-        start = max(np.floor((self._session.record.score or 0) * 100) / 100, 0.5)
+        start = max(np.floor(self._session.queue.least_score_from(self._session.key) * 100) / 100, 0.5)
         score = dialogs.ask_threshold(
             self._images, start, lambda s: len(bulk.proposed_above(self._project, s))
         )
-        if score is not None:
-            self._run(
-                "Accepting", lambda: bulk.accept_above(self._project, score), "Accepted {} in bulk.".format
+
+        def done(count: int) -> str:
+            session = self._session
+            if session.record.status in FINISHED and (following := session.queue.after(session.key)):
+                session.go(following)
+            left = session.queue.counts()[1]
+            return f"Accepted {count} in bulk. " + (
+                f"{left} left to do." if left else "All done: export them."
             )
+
+        if score is not None:
+            self._run("Accepting", lambda: bulk.accept_above(self._project, score), done)
 
     def set_status(self, keys: list[Key], status: Status) -> None:
         done = "Accepted {} in bulk." if status is Status.ACCEPTED else "Skipped {}."
