@@ -1,10 +1,12 @@
 from dataclasses import replace
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from evaluation_kit import MOVED, SWAPPED, Oracle, numbered_set, spoiled_wings
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import center_of_mass
 
 import napari_aam as aam
 from napari_aam.evaluation import pool
@@ -45,8 +47,25 @@ def test_each_image_is_read_once_and_fitted_by_a_model_that_has_not_seen_it(labe
 def test_images_that_do_not_fit_in_memory_give_the_same_errors(labels, oracles, monkeypatch):
     expected = aam.evaluate(labels).errors()
     monkeypatch.setattr(pool, "MOST_BYTES", 50_000)
-    assert sum(isinstance(image, np.ndarray) for image in pool.Pool(labels).images) == 2
+    held = pool.Pool(labels)
+    assert [held[row] is held[row] for row in range(4)] == [True, True, False, False]
     np.testing.assert_array_equal(aam.evaluate(labels).errors(), expected)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
+def test_large_images_are_shrunk_to_fit_in_memory_with_their_points_in_place(tmp_path, monkeypatch, suffix):
+    shape = np.array([[101.5, 149.5], [1401.5, 1599.5]])
+    rows, columns = np.ogrid[:1503, :1801]
+    spot = np.exp(-((rows - shape[1, 0]) ** 2 + (columns - shape[1, 1]) ** 2) / 300)
+    iio.imwrite(tmp_path / f"a.{suffix}", (255 * spot).astype(np.uint8))
+    labels = aam.Labels([tmp_path / f"a.{suffix}"], [shape], aam.Scheme.numbered(2))
+    assert pool.Pool(labels).factor == 1
+    monkeypatch.setattr(pool, "MOST_BYTES", 1000)
+    held = pool.Pool(labels)
+    assert (held.factor, pool.Pool(labels, size=600).factor, held.sizes.tolist()) == (4, 2, [[1503, 1801]])
+    found = np.array(center_of_mass(np.maximum(held[0], 20) - 20))
+    np.testing.assert_allclose(found, held.shapes[0, 1], atol=0.05)
+    np.testing.assert_allclose(held.enlarged(found), shape[1], atol=0.2)
 
 
 @pytest.mark.parametrize("group", ["id", "folder", "prefix"])

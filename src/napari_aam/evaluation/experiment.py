@@ -15,7 +15,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report, watching
 from napari_aam.evaluation.folds import Split
-from napari_aam.evaluation.pool import Pool
+from napari_aam.evaluation.pool import Pool, Rows
 from napari_aam.project.slots import Slots
 
 
@@ -73,27 +73,31 @@ class Experiment:
 
     def _train(self, pool: Pool, rows: Array) -> tuple[Model, Any]:
         """A model of the landmarks that `rows` have, and which those are."""
-        shapes, scheme = self.labels.shapes[rows], self.labels.scheme
+        shapes, scheme = pool.shapes[rows], self.labels.scheme
         columns = np.flatnonzero(~np.isnan(shapes[..., 0]).all(axis=0))
         scheme = Slots(scheme, tuple(range(len(scheme))), len(scheme)).selected(columns.tolist()).scheme
-        images, names = [pool.images[row] for row in rows], [pool.names[row] for row in rows]
+        images, names = Rows(pool, rows), [pool.names[row] for row in rows]
         return train(images, shapes[:, columns], scheme=scheme, names=names, **self.options), columns
 
     def _fit(
         self, pool: Pool, model: Model, fitter: str, rows: Array, columns: Any, fits: Fits, scored: bool
     ) -> None:
-        images, truths = [pool.images[row] for row in rows], self.labels.shapes[rows]
+        images, truths = Rows(pool, rows), pool.shapes[rows]
         corners = np.stack([np.nanmin(truths, axis=1), np.nanmax(truths, axis=1)], axis=1)
         boxes = [box if self.boxed[row] else None for row, box in zip(rows, corners, strict=True)]
         # What a fitter prepares on its first use is not part of a fit's time.
         model.fit(images[0], box=boxes[0], fitter=fitter, iterations=1)
         began = time.perf_counter()
-        found = model.fit_many(images, boxes=boxes, fitter=fitter)
-        fits.seconds[rows] = (time.perf_counter() - began) / len(rows)
-        for row, fit in zip(rows, found, strict=True):
-            fits.shapes[row, columns] = fit.shape
+        # A fit holds its pixels, so each is let go as soon as it is noted.
+        for row, fit in zip(rows, model.fit_each(images, boxes=boxes, fitter=fitter), strict=True):
+            if isinstance(fit, Exception):
+                raise fit
+            fits.seconds[row] = time.perf_counter() - began
+            fits.shapes[row, columns] = pool.enlarged(fit.shape)
             if scored:
                 fits.scores[row], fits.failed[row] = fit.score, fit.failed
+            began = time.perf_counter()
+        fits.seconds[rows] = fits.seconds[rows].mean()
 
 
 @contextmanager

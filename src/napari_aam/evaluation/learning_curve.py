@@ -71,7 +71,7 @@ def learning_curve(evaluation: Evaluation) -> LearningCurve:
         raise ValueError(
             f"A learning curve needs {2 * _FEWEST} labelled images to train on, and two to test."
         )
-    random, pool = np.random.default_rng(0), Pool(whole.labels)
+    random, pool = np.random.default_rng(0), Pool(whole.labels, size=whole.options.get("size"))
     sampled = random.permutation(rows)[:_MOST_TESTED]
     splits = [Split(random.permutation(seen), np.intersect1d(held, sampled)) for seen, held in whole.splits]
     shapes = []

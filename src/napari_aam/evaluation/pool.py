@@ -1,31 +1,38 @@
 """The pixels of a set of labels, read once for all the trainings and fits of an evaluation."""
 
+import math
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from napari_aam.aam.examples import Examples, is_path, open_image
+from napari_aam.aam.recipe import finest_size
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
 from napari_aam.evaluation.errors import object_sizes
-from napari_aam.evaluation.naming import object_names
-from napari_aam.images.reading import ImageSource, pixels_of
+from napari_aam.evaluation.naming import are_files, object_names
+from napari_aam.images.reading import ImageFile, image_info, pixels_of, read_thumbnail
 
 MOST_BYTES = 1 << 30  # Images beyond this are read whenever they are needed.
 _SMALLEST_OBJECT, _FARTHEST = 2, 1e7  # pixels
 
 
 class Pool:
-    """`images[row]` holds the pixels of a row of `labels` or, once memory is full, its path.
+    """`pool[row]` gives the pixels of a row of `labels`, and `shapes` holds its points on those.
 
-    `unusable` gives the reason for each row that cannot be tested, and `untrainable` for each whose
-    points no model can learn from. `sizes` (rows, 2) is each image's (rows, columns).
+    If `shrinking`, a set too large for memory is read at 1 / `factor` of its size, at which its objects are
+    still no smaller than a model's finest level, or than `size`. `sizes` (rows, 2) are of the whole images.
+    `unusable` gives the reason for each row that cannot be tested, and `untrainable` for each whose points
+    no model can learn from.
     """
 
-    def __init__(self, labels: Labels) -> None:
+    def __init__(self, labels: Labels, shrinking: bool = True, size: float | None = None) -> None:
         self.labels, self.names = labels, object_names(labels)
-        self.images: list[ImageSource] = list(labels.images)
+        self.factor = _factor(labels, size) if shrinking and are_files(labels) else 1
+        self.shapes = (labels.shapes + 0.5) / self.factor - 0.5 if self.factor > 1 else labels.shapes
         self.sizes = np.zeros((len(labels), 2), int)
         self.unusable: dict[int, str] = {}
         self.untrainable: dict[int, str] = {}
@@ -33,30 +40,69 @@ class Pool:
         self._room = MOST_BYTES
         for row in track(range(len(labels)), "Reading images"):
             try:
-                self._take(row)
+                self._check(row)
             except (ValueError, OSError) as error:
                 self.unusable[row] = str(error)
 
-    def _take(self, row: int) -> None:
-        source, shape, name = self.images[row], self.labels.shapes[row], self.names[row]
-        if (abs(shape) >= _FARTHEST).any():
-            raise ValueError(f"A landmark of {name} is impossibly far away.")
-        if not object_sizes(shape) >= _SMALLEST_OBJECT:
-            raise ValueError(f"The landmarks of {name} have no extent.")
-        pixels = self._read(source)
-        self.sizes[row] = open_image(pixels, name).shape
-        try:
-            Examples([pixels], shape[None], self.labels.scheme, [name]).open(0)
-        except ValueError as error:
-            self.untrainable[row] = str(error)
-        if is_path(source) and source in self._kept:
-            self.images[row] = pixels
-
-    def _read(self, source: Any) -> Array:
-        if is_path(source) and source in self._kept:
+    def __getitem__(self, row: int) -> Array:
+        source = self.labels.images[row]
+        if not is_path(source):
+            return np.asarray(source)
+        if source in self._kept:
             return self._kept[source]
-        pixels = pixels_of(source)
-        if is_path(source) and pixels.nbytes <= self._room:
+        if self.factor == 1:
+            pixels = pixels_of(source)
+        else:
+            pixels, _ = read_thumbnail(source, max(max(image_info(source).size) // self.factor - 1, 1))
+        if pixels.nbytes <= self._room:
             self._room -= pixels.nbytes
             self._kept[source] = pixels
         return pixels
+
+    def enlarged(self, shape: Array) -> Array:
+        """`shape` in the pixels of the whole image."""
+        return (shape + 0.5) * self.factor - 0.5
+
+    def _check(self, row: int) -> None:
+        source, shape, name = self.labels.images[row], self.labels.shapes[row], self.names[row]
+        if (abs(shape) >= _FARTHEST).any():
+            raise ValueError(f"A landmark of {name} is impossibly far away.")
+        if not object_sizes(self.shapes[row]) >= _SMALLEST_OBJECT:
+            raise ValueError(f"The landmarks of {name} have no extent.")
+        size = open_image(self[row], name).shape
+        self.sizes[row] = size if self.factor == 1 else image_info(source).size
+        if ((shape < 0) | (shape > self.sizes[row])).any():
+            try:
+                Examples([source], shape[None], self.labels.scheme, [name]).open(0)
+            except ValueError as error:
+                self.untrainable[row] = str(error)
+
+
+class Rows(Sequence[Array]):
+    """Some rows of a pool. One that is not in memory is read only when it is asked for."""
+
+    def __init__(self, pool: Pool, rows: Array) -> None:
+        self._pool, self._rows = pool, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._pool[self._rows[place]]
+
+
+def _factor(labels: Labels, size: float | None) -> int:
+    """1 for a set that fits in memory, and otherwise the greatest power of two that loses nothing."""
+    sizes = object_sizes(labels.shapes)
+    sizes = sizes[(sizes > 0) & (sizes < _FARTHEST)]
+    small = float(np.percentile(sizes, 10)) if len(sizes) else 0.0
+    most = small / max(finest_size(small), size or 0)
+    if most < 2:
+        return 1
+    values = 0
+    for source in set(labels.images):
+        with suppress(ValueError, OSError):
+            info = image_info(source)
+            values += math.prod(info.size) * (info.channels if ImageFile(source).channel is None else 1)
+    # A value may take two bytes.
+    return 1 if 2 * values <= MOST_BYTES else 2 ** math.floor(math.log2(most))

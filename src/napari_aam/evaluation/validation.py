@@ -59,7 +59,7 @@ def evaluate(
     own = len(labels)
     if test is not None:
         labels = _joined(labels, usable(test).to_scheme(labels.scheme))
-    subjects, pool = subjects_of(labels, group), Pool(labels)
+    subjects, pool = subjects_of(labels, group), Pool(labels, not model, training.get("size"))
     notes = [*labels.notes, *_left_out("", pool.unusable), *_left_out(" of training", pool.untrainable)]
     rows = np.setdiff1d(np.arange(len(labels)), list(pool.unusable))
     if model:
@@ -82,6 +82,10 @@ def evaluate(
     tested = np.sort(np.concatenate([split.test for split in splits]))
     fits = {fitter: found.select(tested) for fitter, found in experiment.run(pool).items()}
     settings = {"Method": method + (f", grouped by {group}" if group else ""), "Start": _STARTS[start]}
+    if pool.factor > 1:
+        settings["Read at"] = (
+            f"1/{pool.factor} size, to fit in memory; errors are in the whole images' pixels"
+        )
     return Evaluation(
         experiment, tested, pool.sizes[tested], fits, settings | _described(experiment), (*notes, *remarks)
     )
