@@ -111,7 +111,7 @@ def varied_images(project: Project, first: Key) -> list[tuple[str, int]]:
     """
     keys = [key for key in project.keys if key.object == 0]
     sample = dict.fromkeys([first._replace(object=0), *keys[:: -(-len(keys) // _MOST_COMPARED)]])
-    looks = {}
+    looks: dict[tuple[str, int], np.ndarray] = {}
     for key in track(sample, "Comparing images"):
         with suppress(ValueError, OSError):
             small = Image.fromarray(thumbnail(project.source(key), 32).pixels)

@@ -263,5 +263,8 @@ def test_real_clicks_drags_and_keys(make_napari_viewer, make_person, folder, qtb
     person.wait()
     assert (person.session.key, camera.center) == (Key("2.png"), centre)
     assert_allclose(person.session.shape, [(20, 15), *TRIANGLE[1:] + 0.5], atol=0.6)
+    row = person.session.shape[0, 0]
+    qtbot.keyClick(person.bench.details, Qt.Key.Key_Down)
+    assert person.session.shape[0, 0] == row + 1
     viewer.window.remove_dock_widget(person.panel)
     assert not len(viewer.layers)

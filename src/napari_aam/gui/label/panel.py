@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from napari.components import ViewerModel
-from qtpy.QtCore import QEvent, Qt, QTimer
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 
 from napari_aam.gui.choosers import ask_folder
@@ -78,6 +78,7 @@ class LabelPanel(Panel):
         for button in (*self._buttons, self.back_button, self.offer_button, self.layer_button):
             button.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAcceptDrops(True)
+        self._scroll.installEventFilter(self)
         self.workspace.open_requested.connect(self.open_path)
         self.workspace.relabel_requested.connect(self.relabel)
         self.viewer.layers.events.inserted.connect(self._notice)
@@ -166,6 +167,13 @@ class LabelPanel(Panel):
             self.status.cancel()
             self.close_project()
         return super().event(event)
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        # After any click in the panel, its scroll area would keep the arrow keys from the points.
+        if event is not None and event.type() == QEvent.Type.KeyPress:
+            event.ignore()
+            return True
+        return False
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.status.cancel()
