@@ -12,7 +12,6 @@ from napari_aam.images.reading import ImageSource
 
 Frames = Sequence[ImageSource] | Array
 
-_NEAR_SCALES = 3  # These reach a start that is 6% of the object's size away.
 _NEAR_ITERATIONS = 2
 
 
@@ -25,7 +24,7 @@ class FrameFitter:
         self._full = self._near = model, options
         if (options.get("fitter") or model.fitters[0]) == "blend" and not options.get("robust"):
             given = {name: value for name, value in options.items() if value is not None}
-            self._near = _finest_part(model), {"iterations": _NEAR_ITERATIONS, **given}
+            self._near = _thinned(model), {"iterations": _NEAR_ITERATIONS, **given}
 
     def __call__(self, frame: int, start: Array | None = None, near: bool = False) -> Placed:
         """Fit from `start`, quickly if that is `near`, or else by searching."""
@@ -37,11 +36,12 @@ class FrameFitter:
             return Placed.of(error, len(model.scheme))
 
 
-def _finest_part(model: Model) -> Model:
-    """`model` without the coarse scales, whose work a neighbouring frame has done."""
+def _thinned(model: Model) -> Model:
+    """`model` with its finest levels and every other scale. A neighbour has done the work of the rest."""
+    kept = slice((len(model.guide.scales) - 1) % 2, None, 2)
     return replace(
         model,
-        levels=model.levels[-1:],
-        guide=replace(model.guide, scales=model.guide.scales[-_NEAR_SCALES:]),
-        calibration=replace(model.calibration, matches=model.calibration.matches[-_NEAR_SCALES:]),
+        levels=model.levels[-2:],
+        guide=replace(model.guide, scales=model.guide.scales[kept]),
+        calibration=replace(model.calibration, matches=model.calibration.matches[kept]),
     )

@@ -20,7 +20,6 @@ class Proposals:
 
     def __init__(self, project: Project, model: Model, title: str) -> None:
         project.slots.merged(model.scheme)  # Refuses a model of other landmarks.
-        project.count_frames()
         self.project, self._model, self._title = project, model, title
         self.journal = project.file.with_name(".napari-aam-fit.partial")
         self.keys: list[Key] = []

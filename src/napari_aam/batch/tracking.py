@@ -53,7 +53,10 @@ def follow(
 
     @cache
     def anchor(frame: int) -> Anchor:
-        return Anchor.of(frame, fit(frame, shapes[frame]), shapes[frame], model.shape.mean)
+        placed = fit(frame, shapes[frame])
+        # The neighbours get quick fits, so it is a quick fit's error that they will share.
+        placed = placed if placed.failed else fit(frame, placed.shape, near=True)
+        return Anchor.of(frame, placed, shapes[frame], model.shape.mean)
 
     def results() -> Iterator[Found]:
         report("Tracking", 0, total)

@@ -1,0 +1,65 @@
+"""Reading and fitting a 50-megapixel image, against only decoding it.
+
+    python benchmarks/large_image.py DATA [SET ...]
+
+A test image is enlarged, with noise added so that it compresses like a photograph. Decoding is to an
+array, by Pillow or by our reader, whichever is faster. The object is searched for. Times are processor times.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from PIL import Image
+from sets import distances, read_part
+from threadpoolctl import threadpool_limits
+
+import napari_aam as aam
+
+PIXELS = 50e6
+FILES = {"large.jpg": {"quality": 90}, "large.png": {"compress_level": 1}, "large.tif": {}}
+
+
+def seconds(work, file):
+    start = time.process_time()
+    work(file)
+    return time.process_time() - start
+
+
+def enlarged(path, shape):
+    image = Image.open(path)
+    size = np.round(np.multiply(image.size, (PIXELS / np.prod(image.size)) ** 0.5)).astype(int)
+    pixels = np.array(image.resize(tuple(size), Image.Resampling.BILINEAR))
+    pixels = pixels.clip(0, 249) + np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
+    return Image.fromarray(pixels), (shape + 0.5) * (size / image.size)[::-1] - 0.5
+
+
+def compare(folder, scratch):
+    train, test = read_part(folder, "train"), read_part(folder, "test")
+    model = aam.train(*train.take(60))
+    usual = distances([model.fit(test.paths[0]).shape], test.shapes[:1]).mean()
+    image, truth = enlarged(test.paths[0], test.shapes[0])
+    for name, settings in FILES.items():
+        image.save(file := scratch / name, **settings)
+        readers = (lambda path: np.asarray(Image.open(path)), aam.read_image, model.fit)
+        *decoders, fitting = (median(seconds(read, file) for _ in range(3)) for read in readers)
+        error = distances([model.fit(file).shape], truth[None]).mean()
+        print(
+            f"{folder.name:13} {image.mode:3} {file.suffix}: decoded in {1000 * min(decoders):4.0f} ms,",
+            f"read and fitted in {1000 * fitting:4.0f} ms, {fitting / min(decoders):.2f}x;",
+            f"error {error:.2%} ({usual:.2%} when small)",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*", default=["snails", "cephalograms"])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        for name in options.sets:
+            compare(options.data / name, Path(scratch))
