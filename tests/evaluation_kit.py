@@ -55,7 +55,7 @@ class Oracle:
         angles = np.random.default_rng(number).uniform(0, 2 * np.pi, len(SHAPE))
         error = (2 if fitter == "poic" else 1) * (0.5 + 4 / self.image_count)
         shape = true_shape(number) + error * np.column_stack([np.sin(angles), np.cos(angles)])
-        return SimpleNamespace(shape=shape[: len(self.scheme)], score=0.9, failed=False)
+        return SimpleNamespace(shape=shape[: len(self.scheme)], score=0.9)
 
     def fit_each(self, images, boxes, fitter):
         self.fitted += [int(_pixels(image)[0, 0]) for image in images]

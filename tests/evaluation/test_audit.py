@@ -70,9 +70,9 @@ def test_a_copied_label_names_its_source(labels):
     assert abs(suspect.repair - labels.shapes[3]).max() < 1
 
 
-def test_a_fit_that_failed_is_never_offered_as_a_repair(labels):
+def test_a_doubtful_fit_is_never_offered_as_a_repair(labels):
     evaluation = aam.evaluate(labels)
     evaluation.fits["blend"].shapes[2] += 200
-    evaluation.fits["blend"].failed[2] = True
+    evaluation.fits["blend"].scores[2] = 0.4
     [suspect] = aam.audit(evaluation)
-    assert (suspect.row, suspect.kind, suspect.repair) == (2, "not recognised", None)
+    assert (suspect.row, suspect.kind, suspect.repair) == (2, "hard to fit", None)

@@ -16,6 +16,7 @@ from napari_aam.project.scan import some
 
 _FAR = 8.0  # Standard deviations beyond which a point is suspect.
 _ALL_FAR = 4.0  # With the median point beyond this, it is the whole shape that is wrong.
+_TRUSTED = 0.5  # The least score of a fit whose points are suggested.
 _WHOLESALE = 4.0  # The cost of supposing one mistake that moves every point.
 
 
@@ -55,6 +56,8 @@ class _Audit:
         self._fits, scheme = evaluation.fits[evaluation.fitters[0]], evaluation.labels.scheme
         self._spread = spread = Spread.of(self._shapes, self._fits.shapes)
         self._deviations = np.array([spread.deviations(*pair) for pair in enumerate(self._shapes)])
+        placed = np.where(np.isnan(self._shapes[..., 0]), np.nan, self._deviations)
+        self._astray, self._usual = np.nanmedian(placed, axis=1) > _ALL_FAR, np.nanmedian(placed)
         worst = self._deviations.max(axis=1)
         self._rows = np.argsort(-worst, kind="stable")[: np.count_nonzero(worst > _FAR)]
         self._twins: Array | None = np.array(scheme.mirror_order) if scheme.pairs else None
@@ -90,16 +93,18 @@ class _Audit:
             yield _Mistake("flipped", f"The points are {advice} on the image. Flip them.", flipped)
         yield _Mistake("flipped", "The points are for the image turned half round. Turn them.", last - shape)
         yield _Mistake("flipped", "x and y are exchanged. Swap them.", shape[:, ::-1])
-        others = self._rows[self._rows != row]
-        if len(others):
-            other = others[cost(self._spread.deviations(row, self._shapes[others])).sum(axis=1).argmin()]
-            if np.median(self._spread.deviations(row, self._shapes[other])) < 1.5 * np.median(
-                self._deviations
-            ):
-                advice = f"The points stored for {self._evaluation.names[other]} fit this image. Take those."
-                yield _Mistake(
-                    "wrong image", advice, self._shapes[other], _WHOLESALE + np.log(len(self._shapes))
-                )
+        yield from self._misplaced(row)
+
+    def _misplaced(self, row: int) -> Iterator[_Mistake]:
+        """Another label that is wholly off its own image, and fits this one as well as most fit theirs."""
+        others = np.flatnonzero(self._astray & (np.arange(len(self._shapes)) != row))
+        if self._astray[row] and len(others):
+            deviations = self._spread.deviations(row, self._shapes[others])
+            best = cost(deviations).sum(axis=1).argmin()
+            if np.median(deviations[best]) < 1.5 * self._usual:
+                name, penalty = self._evaluation.names[others[best]], _WHOLESALE + np.log(len(self._shapes))
+                advice = f"The points stored for {name} fit this image. Take those."
+                yield _Mistake("wrong image", advice, self._shapes[others[best]], penalty)
 
     def _reordered(self, row: int) -> Iterator[_Mistake]:
         shape, names = self._shapes[row], self._evaluation.labels.names
@@ -120,11 +125,11 @@ class _Audit:
     def _unexplained(self, row: int, far: Array) -> _Mistake:
         """What to say where no slip explains the label, so that only the model can suggest points."""
         shape, fitted, labels = self._shapes[row], self._fits.shapes[row], self._evaluation.labels
-        if self._fits.failed[row]:
-            advice = "The model does not recognise this image, so the label may be right. Look at it."
-            return _Mistake("not recognised", advice, None)
-        if np.median(self._deviations[row][~np.isnan(shape[:, 0])]) > _ALL_FAR:
-            same = np.flatnonzero((np.nan_to_num(self._shapes) == np.nan_to_num(shape)).all(axis=(1, 2)))
+        if self._fits.scores[row] < _TRUSTED:
+            advice = "The model is unsure of this image, so the label may be right. Look at it."
+            return _Mistake("hard to fit", advice, None)
+        if self._astray[row]:
+            same = np.flatnonzero((self._shapes == shape)[:, ~np.isnan(shape)].all(axis=1))
             copies = [self._evaluation.names[other] for other in same if other != row]
             cause = (
                 f"are those of {some(copies)}"

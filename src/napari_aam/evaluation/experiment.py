@@ -22,18 +22,17 @@ from napari_aam.project.slots import Slots
 class Fits(NamedTuple):
     """One fitter's `shapes` (objects, landmarks, 2), and its `scores` and `seconds` (objects,).
 
-    `failed` (objects,) is the model's own opinion. Where nothing was fitted, the numbers are NaN.
+    All are NaN where nothing was fitted.
     """
 
     shapes: Array
     scores: Array
-    failed: Array
     seconds: Array
 
     @classmethod
     def empty(cls, objects: int, landmarks: int) -> Self:
         unknown = np.full(objects, np.nan)
-        return cls(np.full((objects, landmarks, 2), np.nan), unknown, np.zeros(objects, bool), unknown.copy())
+        return cls(np.full((objects, landmarks, 2), np.nan), unknown, unknown.copy())
 
     def select(self, rows: Array) -> Self:
         return type(self)(*(part[rows] for part in self))
@@ -95,7 +94,7 @@ class Experiment:
             fits.seconds[row] = time.perf_counter() - began
             fits.shapes[row, columns] = pool.enlarged(fit.shape)
             if scored:
-                fits.scores[row], fits.failed[row] = fit.score, fit.failed
+                fits.scores[row] = fit.score
             began = time.perf_counter()
         fits.seconds[rows] = fits.seconds[rows].mean()
 

@@ -55,8 +55,8 @@ class LearningCurve:
         else:
             answer = "There are too few images to tell whether more labels would help."
         return (
-            f"{answer} Going from {self.counts[-2]} to {self.counts[-1]} changed the error by {-gain:+.0%} "
-            f"(95% interval {-most:+.0%} to {-least:+.0%})."
+            f"{answer} Going from {self.counts[-2]} to {self.counts[-1]} changed the error by {-gain:+z.0%} "
+            f"(95% interval {-most:+z.0%} to {-least:+z.0%})."
         )
 
 

@@ -86,7 +86,7 @@ def _section(report: Report, name: str, section: Section) -> str:
     elif name == "suspects" and cells:
         suspects = report.suspects[:_PICTURES]
         cases = ((s.row, fitted[s.row] if s.repair is None else s.repair, s.kind) for s in suspects)
-        parts.append(_gallery(report, "suggestion", cases))
+        parts.append(_gallery(report, "suggestion, or the fit where there is none", cases))
     if cells:
         data = _embedded(section.table.csv().encode(errors="replace"), "text/csv")
         parts += [_table(section.table), f'<a download="evaluation-{name}.csv" href="{data}">Save as CSV</a>']

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +26,10 @@ from napari_aam.evaluation.units import Ruler, Unit, make_ruler
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+# The audit is the same in every unit, so the reports of one evaluation share it.
+_audits: WeakKeyDictionary[Evaluation, list[Suspect]] = WeakKeyDictionary()
 
 
 def check_page_name(path: PathLike) -> None:
@@ -84,9 +89,11 @@ class Report:
     def ruler(self) -> Ruler:
         return make_ruler(self.evaluation.labels, self.unit, self.limit)
 
-    @cached_property
+    @property
     def suspects(self) -> list[Suspect]:
-        return audit(self.evaluation)
+        if self.evaluation not in _audits:
+            _audits[self.evaluation] = audit(self.evaluation)
+        return _audits[self.evaluation]
 
     @cached_property
     def distances(self) -> dict[str, Array]:

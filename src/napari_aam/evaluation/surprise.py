@@ -39,8 +39,9 @@ class Spread:
 
     def deviations(self, row: int, shapes: Array) -> Array:
         """Of `shapes` (..., landmarks, 2) from one object's fit, in standard deviations; 0 if missing."""
-        offsets = np.einsum("lij,...lj->...li", self.whitening[row], shapes - self.fitted[row])
-        return np.nan_to_num(np.linalg.norm(offsets, axis=-1))
+        (down, across), whitening = np.moveaxis(shapes - self.fitted[row], -1, 0), self.whitening[row].T
+        squares = sum((whitening[0, axis] * down + whitening[1, axis] * across) ** 2 for axis in range(2))
+        return np.sqrt(np.fmax(squares, 0))
 
 
 def cost(deviations: Array) -> Array:
