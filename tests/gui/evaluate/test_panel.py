@@ -123,7 +123,7 @@ def test_a_held_out_set_a_model_and_the_learning_curve(panel, labels, do, oracle
     assert "If the model was trained on" in panel.notes.text()
 
 
-def test_a_click_opens_a_suspect_file_and_leaves_nothing_behind(evaluated, labels, do):
+def test_a_click_opens_a_suspect_file_and_leaves_nothing_behind(evaluated, labels, do, qtbot):
     panel, layers = evaluated, evaluated.viewer.layers
     assert show(panel, do, "suspects")[0][:2] == ["5.png", "swapped"]
     do(panel.findings.table.selectRow, 0)
@@ -133,6 +133,9 @@ def test_a_click_opens_a_suspect_file_and_leaves_nothing_behind(evaluated, label
     assert panel.findings.repair_button.text == "Repair in the Label panel"
     assert show(panel, do, "images")[0][0] == "5.png"
     assert not layers
+    do(panel.findings.choose, 0)
+    layers.remove("5.png")
+    qtbot.waitUntil(lambda: not layers)
 
 
 def test_layers_are_evaluated_and_a_click_goes_to_the_slice(panel, labels, do):
@@ -167,6 +170,14 @@ def test_a_repair_is_one_step_of_the_project_and_never_overwrites_a_later_edit(
     assert session.shape[3].tolist() == [7, 7]
     do(session.step, 1)
     assert "Suggested points" not in panel.viewer.layers
+
+
+def test_suggestions_go_when_the_project_closes(evaluated, project, do, qtbot):
+    show(evaluated, do, "suspects")
+    do(evaluated.findings.choose, 0)
+    assert "Suggested points" in evaluated.viewer.layers
+    project.close_project()
+    qtbot.waitUntil(lambda: not evaluated.viewer.layers)
 
 
 def test_labelling_again_is_blind_and_is_compared_with_the_model(evaluated, project, labels, do, qtbot):

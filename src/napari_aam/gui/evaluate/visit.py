@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from napari.layers import Image
+from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
@@ -50,6 +51,13 @@ class Visitor:
         self._opened: Image | None = None
         self._visit: tuple[Bench, Key] | None = None
         self._arrived = False
+        # Layers are not removed from within napari's own removal of another.
+        self._tidying = QTimer(panel)
+        self._tidying.setSingleShot(True)
+        self._tidying.timeout.connect(self._leave_if_orphaned)
+        removed = panel.viewer.layers.events.removed
+        removed.connect(self._tidy_soon)
+        panel.destroyed.connect(lambda: removed.disconnect(self._tidy_soon))
 
     @property
     def in_project(self) -> bool:
@@ -85,6 +93,7 @@ class Visitor:
         self._let_go()
         self._close_image()
         self.layers.remove()
+        self._case = None
 
     def repair(self) -> None:
         """Put the other shape in place of the label, as one step of the project's history."""
@@ -156,6 +165,16 @@ class Visitor:
         camera = self._viewer.scene.camera
         camera.center = tuple(corners.mean(axis=0))
         camera.zoom = float(np.min(np.array(self._viewer.canvas.size) / np.ptp(corners, axis=0).clip(1e-9)))
+
+    def _tidy_soon(self) -> None:
+        self._tidying.start()
+
+    def _leave_if_orphaned(self) -> None:
+        """Points must not outlast their image, and so come to lie on another."""
+        place = self._case.place if self._case else None
+        image = place.layer if isinstance(place, Plane) else self._opened
+        if (self._visit and not self.in_project) or (image is not None and image not in self._viewer.layers):
+            self.leave()
 
     def _let_go(self) -> None:
         self.reading.cancel()
