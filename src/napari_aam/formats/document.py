@@ -18,6 +18,7 @@ from napari_aam.core.arrays import Array
 MOST_BYTES = 1 << 30
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "-", "--", "?", ".", "\u2014"})
 NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
+DECIMAL_COMMA = re.compile(r",\d\d?(?!\d)|,\d{4}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _THOUSANDS_POINT = re.compile(r"\s*[1-9]\.\d{3}\s*")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
@@ -158,7 +159,7 @@ def marked_thousand(values: Array) -> int | None:
 def _as_typed(cells: Sequence[str], fault: Callable[[int, str], FormatError]) -> Array:
     """Numbers with decimal commas, marks between thousands, or words for missing."""
     text = "\0".join(cells)
-    if "." not in text and re.search(r",\d\d?(?!\d)|,\d{4}", text):
+    if "." not in text and DECIMAL_COMMA.search(text):
         with suppress(ValueError):
             return np.array([cell or "nan" for cell in text.replace(",", ".").split("\0")], float)
     cells = [cell.strip().lstrip("'") for cell in normalize("NFKC", text).replace("\u2212", "-").split("\0")]

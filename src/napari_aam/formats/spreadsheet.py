@@ -13,7 +13,14 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.formats.document import Document, FormatError, is_number, is_value, marked_thousand
+from napari_aam.formats.document import (
+    DECIMAL_COMMA,
+    Document,
+    FormatError,
+    is_number,
+    is_value,
+    marked_thousand,
+)
 from napari_aam.formats.matching import SUFFIXES
 from napari_aam.formats.sheet import MOST_POINTS, listing
 
@@ -108,9 +115,13 @@ class Table:
     def points(self, columns: Sequence[int]) -> Array:
         """Columns that alternate between the two axes, as (rows, points, 2)."""
         pick = itemgetter(*columns)
+        rows: Iterable[Sequence[str]] = map(pick, self.rows)
+        if any(DECIMAL_COMMA.search(cell) for row in self.rows[:20] for cell in pick(row)):
+            # A point among decimal commas may mark thousands, so it is made to fail here.
+            rows = ("\0".join(row).replace(".", "?").replace(",", ".").split("\0") for row in rows)
         with suppress(ValueError):
             # Plain numbers and blanks take one pass, while each row is still in the processor's cache.
-            values = (float(cell) if cell else math.nan for row in self.rows for cell in pick(row))
+            values = (float(cell) if cell else math.nan for row in rows for cell in row)
             points = np.fromiter(values, float, len(self) * len(columns)).reshape(len(self), -1, 2)
             paired = (np.isnan(points[..., 0]) == np.isnan(points[..., 1])).all()
             if paired and not np.isinf(points).any() and marked_thousand(points.ravel()) is None:

@@ -12,6 +12,7 @@ from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
 from napari_aam.core.progress import Cancelled, watching
 
 _SECONDS_BETWEEN_REPORTS = 0.05
+_SECONDS_WITHIN_A_COUNT = 2.0
 
 # Seconds for which the main thread can work without the window seeming to freeze.
 UNNOTICED = 0.06
@@ -49,6 +50,7 @@ class Job:
     ) -> None:
         self._cancelled = False
         self._reported = ("", 0.0)
+        self._counted = -math.inf
         self._progressed = progressed
         self._mailbox = _mailbox()
         self._thread = threading.Thread(target=self._run, args=(work, then, failed), name="napari-aam")
@@ -76,6 +78,10 @@ class Job:
     def _watch(self, task: str, done: int, total: int) -> None:
         if self._cancelled:
             raise Cancelled
+        if total:
+            self._counted = time.monotonic()
+        elif time.monotonic() - self._counted < _SECONDS_WITHIN_A_COUNT:
+            return  # A part of one counted item, such as the search on one image of many.
         last_task, last_time = self._reported
         if task != last_task or time.monotonic() - last_time > _SECONDS_BETWEEN_REPORTS:
             self._reported = (task, time.monotonic())

@@ -126,6 +126,13 @@ def test_arrows_reach_the_points_in_the_file_beside_the_image(fitted):
     assert f"{distance(fitted.display.fitted.fit.shape, TRUTH):.1f} px" in fitted.verdict.text()
 
 
+def test_every_candidate_is_drawn_with_its_score(fitted):
+    fitted.overlays.candidates.value = True
+    candidates, layers = fitted.display.fitted.fit.candidates, fitted.viewer.layers
+    assert len(layers["Candidates"].data) == len(candidates) * len(wing_model().edges)
+    assert f"1: {candidates[0].score:.2f}" in layers["Candidate scores"].features["caption"][0]
+
+
 def test_an_ellipse_holds_95_percent_of_its_normal():
     covariance = np.array([[9.0, 3], [3, 4]])
     outline = ellipses(np.array([[5.0, 7]]), covariance[None])[0, :, 0] - (5, 7)

@@ -123,3 +123,18 @@ def test_one_of_many_channels_is_chosen_to_train_on(qtbot, panel, tmp_path):
     panel.train_button.native.click()
     wait(qtbot, panel.status)
     assert distance(panel.workspace.model.fit(images[0, ..., 1], start=shapes[0] + 3).shape, shapes[0]) < 1.5
+
+
+def test_combined_modes_are_offered_only_by_a_model_that_has_them(qtbot, panel):
+    panel.workspace.set_model(model := wing_model("combined"))
+    modes = panel.modes
+    modes.sliders[0].value = 1  # While they are folded away, the controls do nothing.
+    modes.random_button.native.click()
+    assert not len(panel.viewer.layers)
+    panel.modes_section.expand()
+    modes.kind.value = "combined"
+    modes.sliders[0].value = 2
+    wait(qtbot, modes.drawing)
+    np.testing.assert_allclose(panel.viewer.layers["Model shape"].data, model.instance(combined=[2])[1])
+    panel.workspace.set_model(wing_model())
+    assert modes.kind.choices == ("shape", "appearance")

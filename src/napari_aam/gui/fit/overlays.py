@@ -75,7 +75,10 @@ class Overlays:
     def _draw_candidates(self, fitted: Fitted, size: float) -> None:
         candidates = fitted.fit.candidates
         outlines = np.array([segments(candidate.shape, fitted.model) for candidate in candidates])
-        self.layers.lines(CANDIDATES, outlines, fitted.plane, **line_style(size, "magenta"), opacity=0.45)
+        layer = self.layers.lines(CANDIDATES, outlines, fitted.plane, **line_style(size, "magenta"))
+        # The rivals are faint, or their lines would bury the winner's.
+        strengths = np.where(np.arange(len(layer.data)) < outlines.shape[1], 1, 0.3)
+        layer.edge_color = np.column_stack([np.tile((1.0, 0, 1), (len(strengths), 1)), strengths])
         # Rivals often nearly coincide, so each is captioned on a different side.
         angles = 2.4 * np.arange(len(candidates))
         sides = np.column_stack([np.cos(angles), np.sin(angles)])

@@ -84,7 +84,7 @@ class Modes(QWidget):
             self.layers.remove()
             if self._board is not None:
                 self._viewer.scene.camera.update(self._camera)
-            self._board = None
+            self._board, self.weights = None, {}
             return
         counts = {kind: len(_variances(model, kind)) for kind in KINDS}
         self.weights = {kind: np.zeros(count) for kind, count in counts.items() if count or kind == "shape"}
@@ -93,6 +93,8 @@ class Modes(QWidget):
         self._draw()
 
     def _show_kind(self) -> None:
+        if not self.weights:
+            return
         variances = _variances(self._workspace.require_model(), self.kind.value)
         self._shares = 100 * variances / max(variances.sum(), 1e-30)
         self.first.max = max(len(variances), 1)
@@ -107,7 +109,7 @@ class Modes(QWidget):
             axes.legend(loc="center right")
 
     def _show_sliders(self) -> None:
-        weights = self.weights[self.kind.value]
+        weights = self.weights.get(self.kind.value, np.empty(0))
         for mode, slider in enumerate(self.sliders, self.first.value - 1):
             slider.visible = mode < len(weights)
             if mode < len(weights):
@@ -116,8 +118,10 @@ class Modes(QWidget):
                     slider.value = weights[mode]
 
     def _set_weight(self, offset: int, value: float) -> None:
-        self.weights[self.kind.value][self.first.value - 1 + offset] = value
-        self._draw()
+        weights, mode = self.weights.get(self.kind.value, np.empty(0)), self.first.value - 1 + offset
+        if mode < len(weights):
+            weights[mode] = value
+            self._draw()
 
     def _reset(self) -> None:
         self._replace_weights(())
@@ -146,6 +150,8 @@ class Modes(QWidget):
         look_at(self._viewer, picture, copy)
 
     def _draw(self) -> None:
+        if not self.weights:
+            return
         model = self._workspace.require_model()
         weights: Any = {kind: values.copy() for kind, values in self.weights.items() if values.any()}
         self.drawing.run(lambda: model.instance(**weights), lambda made: self._show(model, made))
