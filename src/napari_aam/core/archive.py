@@ -5,9 +5,11 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -19,6 +21,7 @@ MOST_INDEX_BYTES = 16 << 20
 _INDEX = "index.json"
 
 Root = TypeVar("Root")
+_hints_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def write_archive(path: PathLike, root: Any, version: int) -> None:
@@ -55,7 +58,11 @@ def read_archive(path: PathLike, root: type[Root], parts: Iterable[type], versio
             return value
         if "array" in value:
             return _read_array(archive, value["array"])
-        return classes[value["type"]](**{name: decode(item) for name, item in value["fields"].items()})
+        made, fields = classes[value["type"]], {name: decode(item) for name, item in value["fields"].items()}
+        for name, field in fields.items():
+            if not _is_a(field, _hints_of(made)[name]):
+                raise ValueError(f"its {made.__name__}.{name} is of the wrong kind")
+        return made(**fields)
 
     with Path(path).open("rb") as stream:
         try:
@@ -85,6 +92,18 @@ def read_archive(path: PathLike, root: type[Root], parts: Iterable[type], versio
         f"{path} was saved by a newer napari-aam (format {index['version']}; this one reads up to "
         f"{version}). Upgrade napari-aam to open it."
     )
+
+
+def _is_a(value: Any, hint: Any) -> bool:
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if kind in (Union, UnionType):
+        return any(_is_a(value, part) for part in parts)
+    if kind is tuple and isinstance(value, tuple):
+        parts = parts[:1] * len(value) if parts[-1] is ... else parts
+        return len(parts) == len(value) and all(map(_is_a, value, parts))
+    if kind is float:
+        return type(value) in (int, float) and math.isfinite(value)
+    return type(value) is kind
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
