@@ -17,8 +17,12 @@ def wings(part):
     return np.array([aam.read_image(image) for image in labels.images]), labels.shapes
 
 
-@cache
 def wing_model(preset="default"):
+    return _trained(preset)
+
+
+@cache
+def _trained(preset):
     images, shapes = wings("train")
     return aam.train(images[:12], shapes[:12], preset=preset)
 

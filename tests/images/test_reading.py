@@ -147,3 +147,10 @@ def test_listing_is_nested_natural_and_free_of_junk(tmp_path):
         (tmp_path / name).touch()
     assert list_images(tmp_path) == [tmp_path / name for name in wanted]
     assert tmp_path / "clip.mp4" in list_images(tmp_path, videos=True)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((1011, 900, 3), np.uint8), ((1011, 900), np.uint16)])
+def test_a_large_picture_comes_back_whole(tmp_path, shape, dtype):
+    pixels = (np.arange(np.prod(shape)) % 1021).astype(dtype).reshape(shape)
+    Image.fromarray(pixels).save(tmp_path / "a.png", compress_level=0)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.png"), pixels, strict=True)

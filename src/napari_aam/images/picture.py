@@ -10,6 +10,7 @@ from napari_aam.images.info import ImageInfo
 
 _KINDS = ("JPEG", "PNG", "BMP", "PPM", "WEBP", "GIF")
 _CONVERTED = {"1": "L", "LA": "L", "P": "RGB", "PA": "RGB", "CMYK": "RGB", "YCbCr": "RGB"}
+_BAND_PIXELS = 200_000
 
 
 class Picture:
@@ -37,7 +38,19 @@ class Picture:
             from imagecodecs import png_decode
 
             return png_decode(self._path.read_bytes())
-        return np.array(image if image.mode == self._mode else image.convert(self._mode))
+        return _as_array(image if image.mode == self._mode else image.convert(self._mode))
 
     def close(self) -> None:
         self._image.close()
+
+
+def _as_array(image: Image.Image) -> Array:
+    """Band by band, since np.array would copy the whole image three times."""
+    step = max(_BAND_PIXELS // image.width, 1)
+    if image.height < 4 * step:
+        return np.array(image)
+    corner = np.asarray(image.crop((0, 0, 1, 1)))
+    pixels = np.empty((image.height, image.width, *corner.shape[2:]), corner.dtype)
+    for top in range(0, image.height, step):
+        pixels[top : top + step] = image.crop((0, top, image.width, min(top + step, image.height)))
+    return pixels
