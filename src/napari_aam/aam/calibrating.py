@@ -44,7 +44,7 @@ def calibrate(
             specimen = own[index]
             track = Track(examples.open(index), specimen.pose(known.mean)(known.mean), specimen.mirrored)
             with watching(None):
-                blend.blend(guide, refining, [track], blend.ITERATIONS, 0)
+                blend.blend(guide, refining, [track], share=0)
             assert track.belief
             trials.append(
                 Trial(track.belief, track.shape, np.where(specimen.known[:, None], specimen.shape, np.nan))

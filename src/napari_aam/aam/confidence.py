@@ -9,7 +9,6 @@ import numpy as np
 
 from napari_aam.core.arrays import Array, expect
 from napari_aam.fitting.consensus import Belief
-from napari_aam.fitting.search import TRIAL_SCALES
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.model.shape import ShapeModel
 
@@ -45,7 +44,7 @@ class Confidence(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """A fit of an image that was held out. `truth` is NaN where unknown."""
+    """A fit of an image that was held out: the experts' belief, Gauss-Newton's shape, and the `truth`."""
 
     belief: Belief
     shape: Array
@@ -56,28 +55,27 @@ class Trial(NamedTuple):
 class Calibration:
     """`ratios` (landmarks,) turn the experts' doubt into expected error. `error` is its usual mean, in
     object sizes. `matches` holds the usual match at each scale. `covariance` (2u, 2u) is that of the errors
-    in the model's frame.
+    in the model's frame. `share` is the weight of the experts' shape beside Gauss-Newton's.
     """
 
     ratios: Array
     error: float
     matches: Array
     covariance: Array
+    share: float
 
     def __post_init__(self) -> None:
         expect(self.covariance, (2 * len(self.ratios),) * 2, np.float32, "The errors' covariance")
         if not (self.error > 0 and (self.matches > 0).all()):
             raise ValueError("The usual error and matches must be positive.")
 
-    @property
-    def trial_match(self) -> float:
-        return float(self.matches[:TRIAL_SCALES].mean())
-
     @classmethod
     def of(
         cls, trials: Sequence[Trial], model: ShapeModel, order: Array | None, unseen: bool
     ) -> "Calibration":
         """From `trials`; `order` gives twins. If they were not `unseen`, guess what new images would give."""
+        share = _experts_share(trials) if unseen else 0.5
+        trials = [t._replace(shape=t.shape + share * (t.belief.shape - t.shape)) for t in trials]
         poses = [fit_similarity(model.mean, trial.truth, trial.belief.mirrored) for trial in trials]
         frames = list(zip((pose.inverse for pose in poses), trials, strict=True))
         errors = np.array([frame(trial.shape) - frame(trial.truth) for frame, trial in frames])
@@ -95,7 +93,7 @@ class Calibration:
         matches = np.median([np.mean(trial.belief.matches, axis=1) for trial in trials], axis=0)
         covariance = _error_covariance(errors if unseen else errors[:0], doubts.mean(axis=0), ratios, model)
         usual = float(np.median((spreads * ratios).mean(axis=1))) * (1 if unseen else 1.5)
-        return cls(ratios, usual, np.maximum(matches * (1 if unseen else 0.4), 1.0), covariance)
+        return cls(ratios, usual, np.maximum(matches * (1 if unseen else 0.4), 1.0), covariance, share)
 
     def judge(self, belief: Belief, shape: Array, size: float, blended: bool) -> Confidence:
         """The confidence in `shape`, given what the experts believe of an object `size` pixels across."""
@@ -109,6 +107,15 @@ class Calibration:
         # What is not recognised could be anywhere.
         lost = (0.2 * size * np.clip(1 - likeness / 0.55, 0, 1)) ** 2
         return Confidence(covariances + lost * np.eye(2), float(score))
+
+
+def _experts_share(trials: Sequence[Trial]) -> float:
+    """The share that gave the least error, drawn towards a half while there are few trials."""
+    shares, errors = np.linspace(0, 1, 21), np.zeros(21)
+    for belief, shape, truth in trials:
+        blends = shape + shares[:, None, None] * (belief.shape - shape)
+        errors += np.log(np.nanmean(np.linalg.norm(blends - truth, axis=2), axis=1) + 1e-9)
+    return 0.5 + (float(shares[errors.argmin()]) - 0.5) * len(trials) / (len(trials) + _POOLED)
 
 
 def _doubt(belief: Belief, shape: Array) -> Array:

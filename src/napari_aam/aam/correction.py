@@ -42,7 +42,8 @@ def correct(model: "Model", image: ImageSource, fit: Fit | Array, pins: Pins) ->
             fit, pose = afresh, fit_similarity(shapes.mean, afresh.shape, afresh.mirrored)
     shape, judged = _condition(model.calibration, pose, fit.shape, fit.confidence, points)
     runs = (*fit.runs, Run.unmeasured(fit.runs[-1].level, [shape]))
-    return replace(fit, shape=shape, stopped="corrected", image=image, runs=runs, judged=judged)
+    fit = replace(fit, shape=shape, image=image, runs=runs, judged=judged)
+    return replace(fit, stopped="corrected", measured_cost=np.nan)
 
 
 def _condition(

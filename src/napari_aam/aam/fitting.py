@@ -14,6 +14,7 @@ from napari_aam.aam.occlusion import fit_through_occlusion
 from napari_aam.aam.options import MOST_ITERATIONS, check_choice
 from napari_aam.aam.result import Fit
 from napari_aam.fitting.blend import ITERATIONS, blend
+from napari_aam.fitting.cascade import run_cascade
 from napari_aam.fitting.gauss_newton import RULES, descend
 from napari_aam.fitting.regression import regress
 from napari_aam.fitting.search import search
@@ -101,15 +102,20 @@ def _begin(model: "Model", job: Job) -> Track:
     if start is not None:
         mirrored = bool(is_mirrored(guide.shape.mean, start))
         return Track(image, guide.shape.completed(start, mirrored), mirrored, pins)
-    if box is not None and pins is None and model.preset != "default":
+    if box is not None and pins is None and model.preset != "default" and guide.upright:
         return Track(image, shape_in_box(model.shape.mean, box))
-    belief, candidates = search(guide, image, model.calibration.trial_match, box, pins)
+    belief, candidates = search(guide, image, model.calibration.matches, box, pins)
     return Track(image, belief.shape, belief.mirrored, pins, belief, candidates)
 
 
 def _advance(model: "Model", tracks: list[Track], settings: Settings) -> None:
     if settings.fitter == "blend":
-        blend(model.guide, model.levels, tracks, settings.iterations, settings.tolerance)
+        limits = settings.iterations, settings.tolerance
+        blend(model.guide, model.levels, tracks, model.calibration.share, *limits)
+        return
+    if settings.fitter == "cascade":
+        for track in tracks:
+            run_cascade(model.cascade, model.guide.shape.mean, track, len(model.levels) - 1)
         return
     for number, level in enumerate(model.levels):
         if settings.fitter == "regression":

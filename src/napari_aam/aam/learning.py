@@ -27,7 +27,7 @@ _COARSEST_EXPERTS = 12  # Cells across the object.
 _SCALE_STEP = 1.75
 _GUIDE_MODES = 44
 _FEW = 40  # Up to this many specimens, each is also seen turned and scaled both ways.
-_JITTER = (0.15, 0.1)  # Radians, and the logarithm of the scale.
+_JITTER = (0.17, 0.12)  # Radians, and the logarithm of the scale.
 _PICTURES = 200
 
 

@@ -4,7 +4,7 @@ PRESETS = ("default", "classic", "combined", "fast")
 WARPS = ("mesh", "patches")
 FEATURES = ("grey", "colour", "orientation")
 GAUSS_NEWTON = ("fast-sic", "fast-forward", "sic", "fast-sic-approx", "fast-forward-approx", "poic")
-FITTERS = ("blend", "regression", *GAUSS_NEWTON)
+FITTERS = ("blend", "cascade", "regression", *GAUSS_NEWTON)
 
 MOST_LANDMARKS = 1000
 MOST_LEVELS = 8

@@ -19,6 +19,7 @@ Modes: TypeAlias = float | Sequence[float] | None
 
 _SIZES = (16, 1000)
 _COARSEST = 24
+_FAST_SIZE = 64  # The cascade does the fitting, so its levels are kept small.
 _SHAPE_MODES = 92
 
 
@@ -58,7 +59,7 @@ class Recipe(NamedTuple):
 
 def finest_size(native_size: float) -> float:
     """The size in pixels past which an object of `native_size` shows nothing more of use."""
-    return float(np.clip(1.25 * native_size, 96, 320))
+    return float(np.clip(1.5 * native_size, 96, 380))
 
 
 def make_recipe(
@@ -82,7 +83,7 @@ def make_recipe(
     check_choice("warp", warp, WARPS)
     check_choice("features", features, FEATURES)
     if size is None:
-        size = 170 if classic else finest_size(native_size)
+        size = 170 if classic else _FAST_SIZE if preset == "fast" else finest_size(native_size)
     if not _SIZES[0] <= size <= _SIZES[1]:
         raise ValueError(f"size is {size}, but must be from {_SIZES[0]} to {_SIZES[1]} pixels.")
     if levels is None:

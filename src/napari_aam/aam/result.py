@@ -44,7 +44,7 @@ class Fit:
     mirrored: bool
     fitter: str
     stopped: str
-    cost: float
+    measured_cost: float = field(repr=False)
     model: "Model" = field(repr=False)
     image: ImageSource = field(repr=False)
     runs: tuple[Run, ...] = field(repr=False)
@@ -85,6 +85,12 @@ class Fit:
     @property
     def failed(self) -> bool:
         return self.confidence.failed
+
+    @cached_property
+    def cost(self) -> float:
+        """What the last level leaves unexplained at `shape`, for each sample."""
+        known = not np.isnan(self.measured_cost)
+        return self.measured_cost if known else self._cost_at(self.runs[-1].level, self.shape)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

@@ -6,6 +6,7 @@ from napari_aam.aam.trained import FORMAT_VERSION, Model
 from napari_aam.core.archive import read_archive
 from napari_aam.core.files import PathLike
 from napari_aam.core.scheme import Scheme
+from napari_aam.fitting.cascade import Stage
 from napari_aam.fitting.regression import Regression
 from napari_aam.model.combined import Combined
 from napari_aam.model.experts import Experts
@@ -31,6 +32,7 @@ _PARTS = (
     Thumbnails,
     Regression,
     Combined,
+    Stage,
 )
 
 

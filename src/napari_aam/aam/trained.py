@@ -23,6 +23,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import track
 from napari_aam.core.scheme import Scheme
+from napari_aam.fitting.cascade import Stage
 from napari_aam.fitting.regression import Regression
 from napari_aam.images.reading import ImageSource
 from napari_aam.model.features import CELL
@@ -53,11 +54,14 @@ class Model:
     calibration: Calibration
     thumbnails: Thumbnails
     regressions: tuple[Regression, ...] = ()
+    cascade: tuple[Stage, ...] = ()
 
     def __post_init__(self) -> None:
         counts = {len(self.scheme), len(self.shape.mean), *(len(level.shape.mean) for level in self.levels)}
         counts |= {len(self.guide.shape.mean), len(self.calibration.ratios), self.thumbnails.shapes.shape[1]}
-        if len(counts) > 1 or not self.levels:
+        counts |= {len(stage.codes) for stage in self.cascade}
+        scales = self.calibration.matches.shape == (len(self.guide.scales),)
+        if len(counts) > 1 or not (self.levels and scales and len(self.regressions) in (0, len(self.levels))):
             raise ValueError("The model's parts do not agree on the landmarks.")
 
     def __repr__(self) -> str:
@@ -66,9 +70,8 @@ class Model:
     @property
     def fitters(self) -> tuple[str, ...]:
         """The fitters that this model can run, its best first."""
-        return (
-            ("blend",) * (self.preset == "default") + ("regression",) * bool(self.regressions) + GAUSS_NEWTON
-        )
+        own = {"blend": self.preset == "default", "cascade": self.cascade, "regression": self.regressions}
+        return (*(name for name, learned in own.items() if learned), *GAUSS_NEWTON)
 
     def fit(
         self,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.aam.calibrating import calibrate
+from napari_aam.aam.cascading import CascadeLearner
 from napari_aam.aam.combining import learn_regressions
 from napari_aam.aam.examples import Examples
 from napari_aam.aam.learning import GuideLearner, LevelLearner, PictureLearner
@@ -60,14 +61,14 @@ def train(
     textures = LevelLearner(recipe, shape, len(modelled), guides.images if blended else ())
     pictures = None if recipe.pictorial else PictureLearner(shape, len(examples), min(native_size, 128))
     thumbnails = ThumbnailLearner(smooth.mean, len(examples), disturbed, order)
+    stages = CascadeLearner(smooth, len(examples), min(native_size, 160) / 2) if preset == "fast" else None
+    learners = [learner for learner in (guides, thumbnails, pictures, stages) if learner]
     for image, seen in by_image(examples, specimens, "Reading images"):
         for specimen in seen:
-            guides.add(image, specimen)
-            thumbnails.add(image, specimen)
+            for learner in learners:
+                learner.add(image, specimen)
             if len(modelled) == len(specimens) or not specimen.twin:
                 textures.add(image, specimen)
-            if pictures:
-                pictures.add(image, specimen)
     found = textures.finish()
     calibration = calibrate(
         examples, specimens, order, smooth, guides, textures if blended else None, 48 if blended else 16
@@ -76,4 +77,5 @@ def train(
     guide = guides.without((), smooth)
     regressions = learn_regressions(examples, modelled, recipe, found) if preset == "combined" else ()
     parts = (shape, found, picture, guide, calibration, thumbnails.finish(), regressions)
-    return Model(examples.scheme, preset, len(examples), *parts)
+    cascade = stages.finish() if stages else ()
+    return Model(examples.scheme, preset, len(examples), *parts, cascade)

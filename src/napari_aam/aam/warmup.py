@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from napari_aam.aam.options import PRESETS
 from napari_aam.aam.training import train
 from napari_aam.core.progress import watching
 
@@ -11,7 +12,7 @@ def compile_kernels() -> None:
     images = np.random.default_rng(0).integers(0, 256, (4, 48, 48), np.uint8)
     shapes = np.array([[12, 12], [12, 36], [36, 24]]) + np.arange(24).reshape(4, 3, 2) % 5 / 2
     with watching(None):
-        for preset in ("default", "classic"):
+        for preset in PRESETS:
             model = train(images, shapes, preset=preset, size=32, levels=1)
             model.fit(images[0]).view()
             model.fit(images[0], start=shapes[0], fitter="fast-sic", iterations=1, robust=True)

@@ -21,7 +21,6 @@ _POSE_DEVIATION = 0.05  # Of the start's position, scale and turn, in object siz
 _ROUNDS = 4
 _DAMPING = 0.7
 _COARSER = 0.5  # The weight of all coarser maps beside the current one.
-_FADING = 1.0
 _TRUST = 0.5  # The start's precision, per cell, before the maps are heard.
 _BLUR = 0.25  # Cells.
 
@@ -63,9 +62,7 @@ def agree(
             coarser = _resample(belief.maps, shifts, belief.size / size, maps.shape[1])
         fine = _resample(maps + np.float32(_COARSER) * coarser, 0 * centres, 0.5, 2 * maps.shape[1] - 1)
         held = np.full_like(centres, np.nan) if pins is None else (to_frame(pins) - centres) * size
-        moves, covariances = _propagate(
-            fine, (model.mean - centres) * size, loadings * size, held, _ROUNDS, _DAMPING, _TRUST, _BLUR
-        )
+        moves, covariances = _propagate(fine, (model.mean - centres) * size, loadings * size, held)
         shape, turn = pose(centres + moves / size), pose.matrix[:, :2] / size
         belief = Belief(
             shape,
@@ -73,7 +70,7 @@ def agree(
             turn @ covariances @ turn.T,
             (*belief.matches, _resample(matches, moves, 1.0, 1).ravel()),
             (*belief.path, shape),
-            maps + np.float32(_FADING) * coarser,
+            maps + coarser,
             belief.shape,
             size,
         )
@@ -116,16 +113,7 @@ def _resample(maps: Array, shifts: Array, spacing: float, count: int) -> Array:
 
 
 @kernel
-def _propagate(
-    maps: Array,
-    mean: Array,
-    loadings: Array,
-    pins: Array,
-    rounds: int,
-    damping: float,
-    trust: float,
-    blur: float,
-) -> tuple[Array, Array]:
+def _propagate(maps: Array, mean: Array, loadings: Array, pins: Array) -> tuple[Array, Array]:
     """Posterior means (landmarks, 2) and covariances, in cells from each map's centre.
 
     The prior is `mean` + `loadings` z, with z standard normal. Each landmark's Gaussian stand-in is held as
@@ -135,14 +123,14 @@ def _propagate(
     grid = np.linspace(-REACH, REACH, side).astype(np.float32)
     rows, columns = np.repeat(grid, side), np.repeat(grid, side).reshape(side, side).T.copy().reshape(-1)
     sites, scratch = np.zeros((landmarks, 5)), np.empty(side * side, np.float32)
-    sites[:, 0] = sites[:, 2] = trust * trust
+    sites[:, 0] = sites[:, 2] = _TRUST * _TRUST
     moves, covariances = np.empty((landmarks, 2)), np.zeros((landmarks, 2, 2))
     for landmark in range(landmarks):
         if not np.isnan(pins[landmark, 0]):
             sites[landmark, 0] = sites[landmark, 2] = 100.0
             sites[landmark, 3], sites[landmark, 4] = 100 * pins[landmark, 0], 100 * pins[landmark, 1]
             moves[landmark, 0], moves[landmark, 1] = pins[landmark, 0], pins[landmark, 1]
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         marginals = _marginals(sites, mean, loadings)
         for landmark in range(landmarks):
             if not np.isnan(pins[landmark, 0]):
@@ -153,7 +141,7 @@ def _propagate(
             down, across = a * row + b * column - site[3], b * row + c * column - site[4]
             va, vb, vc = _inverse(a - site[0], b - site[1], c - site[2])
             row, column = va * down + vb * across, vb * down + vc * across
-            a, b, c = _inverse(va + blur * blur, vb, vc + blur * blur)
+            a, b, c = _inverse(va + _BLUR**2, vb, vc + _BLUR**2)
             r, k, va, vb, vc = _moments(
                 maps[landmark].reshape(-1), rows, columns, (a, b, c, row, column), scratch
             )
@@ -166,7 +154,7 @@ def _propagate(
             down = pa * r + pb * k + a * (r - row) + b * (k - column)
             across = pb * r + pc * k + b * (r - row) + c * (k - column)
             for place, value in enumerate((pa, pb, pc, down, across)):
-                site[place] += damping * (value - site[place])
+                site[place] += _DAMPING * (value - site[place])
     marginals = _marginals(sites, mean, loadings)
     for landmark in range(landmarks):
         if np.isnan(pins[landmark, 0]):

@@ -1,8 +1,5 @@
 """Finding the object: its position, size, angle and hand."""
 
-import math
-from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,22 +7,22 @@ import numpy as np
 from napari_aam.core.arrays import Array
 from napari_aam.core.progress import report
 from napari_aam.fitting.consensus import Belief, agree
+from napari_aam.fitting.poses import PosePrior
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.experts import correlate
 from napari_aam.model.features import feature_windows
 from napari_aam.model.guide import Guide
-from napari_aam.model.procrustes import Similarity, as_complex, object_size
+from napari_aam.model.procrustes import Similarity, as_complex, fit_similarity, object_size
 
-TRIAL_SCALES = 2  # How many of the experts' scales a candidate goes through before one is chosen.
+Scored = tuple[float, Belief]
 
-_TURNS = 24
-_GROWTH = 1.2
-_SMALLEST = 20  # Pixels across.
-_GOOD = 0.85  # Of the usual match: above this the search does not widen.
-_FAIR = 0.6  # Above this it does not try sizes that it has not seen.
-_UNSEEN = 0.93  # The handicap of each widening.
+_TRIAL_SCALES = 2  # How many of the experts' scales every candidate goes through.
+# Scores are matches as a share of the usual one, less this much for each unit of the pose's surprise.
+_SURPRISE = 0.03
+_ENOUGH = (0.8, 0.55, -np.inf)  # The score at which the search stops, after each widening.
 _TRIED = 4
-_RIVAL = 0.75
+_RIVAL = 0.25  # A peak this far behind the best is not tried.
+_CLOSE = 0.1  # A candidate this near the best goes on to the next scale with it.
 
 
 class Anchor(NamedTuple):
@@ -45,58 +42,38 @@ class Candidate(NamedTuple):
 
 
 def search(
-    guide: Guide, image: Pyramid, usual: float, box: Array | None = None, pins: Array | None = None
+    guide: Guide, image: Pyramid, usual: Array, box: Array | None = None, pins: Array | None = None
 ) -> tuple[Belief, tuple[Candidate, ...]]:
-    """The best belief after TRIAL_SCALES, and all the candidates, best first.
+    """The best belief, through as many scales as it took to choose it, and all the candidates, best first.
 
-    Poses like the training images' come first; then every angle and both hands; then every size.
-    `usual` is the match of a true object.
+    `usual` holds the match of a true object at each scale.
     """
-    tried: list[tuple[float, Belief]] = []
-    for widenings, (poses, enough) in enumerate(_widening(guide, image, box)):
+    prior, mean = PosePrior(guide, image.shape, box), guide.shape.mean
+
+    def advanced(belief: Belief, scales: int) -> Scored:
+        belief = agree(guide.shape, guide.scales[len(belief.matches) : scales], image, belief, pins)
+        surprise = prior.surprise(fit_similarity(mean, belief.shape, belief.mirrored), belief.shape)
+        return belief.match / usual[:scales].mean() - _SURPRISE * surprise, belief
+
+    tried: list[Scored] = []
+    for poses, enough in zip(prior.widening(), _ENOUGH, strict=True):
         peaks = [peak for pose in poses for peak in _peaks(guide, image, pose, box, pins)]
-        for start in _distinct(peaks, guide.shape.mean, _TRIED + 2 * widenings):
-            belief = agree(guide.shape, guide.scales[:TRIAL_SCALES], image, start, pins)
-            tried.append((belief.match / usual * _UNSEEN**widenings, belief))
-        tried.sort(key=lambda entry: -entry[0])
-        if tried and tried[0][0] >= enough:
+        peaks = [(match / usual[0] - _SURPRISE * prior.surprise(at, at(mean)), at) for match, at in peaks]
+        starts = _leading(
+            [(score, Belief(at(mean), at.mirrored)) for score, at in peaks], _RIVAL, 0.11, _TRIED
+        )
+        tried += [advanced(start._replace(path=(start.shape,)), _TRIAL_SCALES) for _, start in starts]
+        if max((score for score, _ in tried), default=-np.inf) >= enough:
             break
-    return tried[0][1], tuple(Candidate(belief.shape, score, belief.mirrored) for score, belief in tried)
-
-
-def _widening(guide: Guide, image: Pyramid, box: Array | None) -> Iterator[tuple[list[Similarity], float]]:
-    """Sets of poses, without their positions, and the score at which to stop after each."""
-    angles, pixels, shares, hands = guide.poses.T
-    step = 2 * math.pi / _TURNS
-    seen_turns = {round(angle / step + side) % _TURNS for angle in angles for side in (-0.7, 0, 0.7)}
-    seen_hands = {bool(hand) for hand in hands}
-    all_hands = seen_hands if guide.symmetric else {False, True}
-    largest = max(math.floor(math.log(1.5 * max(image.shape), _GROWTH)), 10)
-    least = min(largest, math.ceil(math.log(_SMALLEST, _GROWTH)))
-    extent = math.sqrt(image.shape[0] * image.shape[1])
-    rungs = np.log(np.concatenate([pixels, shares * extent])) / math.log(_GROWTH)
-    seen_sizes = {min(max(round(rung + side), least), largest) for rung in rungs for side in (-0.6, 0, 0.6)}
-    # A photograph taken closer, or resized, is likelier than an object lost in a large one.
-    seen_sizes = {size for size in seen_sizes if size >= max(seen_sizes) - 10}
-    all_sizes = set(range(max(least, min(min(seen_sizes) - 4, largest - 11)), largest + 1))
-    if box is not None:
-        seen_sizes = all_sizes = {-1, 0, 1}
-
-    def pose(turn: int, size: int, hand: bool) -> Similarity:
-        turned = Similarity(complex(math.cos(turn * step), math.sin(turn * step)), 0, hand)
-        unit = 1.0 if box is None else object_size(box) / object_size(turned(guide.shape.mean))
-        return Similarity(turned.factor * unit * (_GROWTH if box is None else 1.12) ** size, 0, hand)
-
-    done: set[tuple[int, int, bool]] = set()
-    stages = (
-        (seen_turns, seen_sizes, seen_hands),
-        (range(_TURNS), seen_sizes, all_hands),
-        (range(_TURNS), all_sizes, all_hands),
-    )
-    for stage, enough in zip(stages, (_GOOD, _FAIR, 0.0), strict=True):
-        fresh = sorted(set(product(*stage)) - done)
-        done.update(fresh)
-        yield [pose(*choice) for choice in fresh], enough
+    dropped: list[Scored] = []
+    for scales in range(_TRIAL_SCALES + 1, len(guide.scales) + 1):
+        rivals = _leading(tried, _CLOSE, 0.03, 3)
+        if len(rivals) == 1:
+            break
+        dropped += [entry for entry in tried if not any(entry[1] is belief for _, belief in rivals)]
+        tried = [advanced(belief, scales) for _, belief in rivals]
+    ranked = _best_first(tried) + _best_first(dropped)
+    return ranked[0][1], tuple(Candidate(belief.shape, score, belief.mirrored) for score, belief in ranked)
 
 
 def _anchor(mean: Array, pose: Similarity, box: Array | None, pins: Array | None) -> Anchor | None:
@@ -144,14 +121,17 @@ def _peaks(
     return peaks
 
 
-def _distinct(peaks: list[tuple[float, Similarity]], mean: Array, most: int) -> list[Belief]:
-    """Starts for the best of `peaks` that are neither far behind the best nor next to a better one."""
-    peaks.sort(key=lambda peak: -peak[0])
-    starts: list[Belief] = []
-    for score, pose in peaks:
-        if len(starts) == most or (starts and score < _RIVAL * peaks[0][0]):
+def _best_first(scored: list[Scored]) -> list[Scored]:
+    return sorted(scored, key=lambda entry: -entry[0])
+
+
+def _leading(scored: list[Scored], behind: float, apart: float, most: int) -> list[Scored]:
+    """The best few that are neither far `behind` the first nor within `apart` sizes of a better one."""
+    kept: list[Scored] = []
+    for score, belief in _best_first(scored):
+        if len(kept) == most or (kept and score < kept[0][0] - behind):
             break
-        shape = pose(mean)
-        if all(np.linalg.norm(shape - other.shape, axis=1).mean() > 0.11 * pose.scale for other in starts):
-            starts.append(Belief(shape, pose.mirrored, path=(shape,)))
-    return starts
+        gaps = (np.linalg.norm(belief.shape - other.shape, axis=1).mean() for _, other in kept)
+        if min(gaps, default=np.inf) > apart * object_size(belief.shape):
+            kept.append((score, belief))
+    return kept

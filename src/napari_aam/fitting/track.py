@@ -11,6 +11,8 @@ from napari_aam.fitting.consensus import Belief
 from napari_aam.fitting.search import Candidate
 from napari_aam.images.pyramid import Pyramid
 
+FINISHED = "ran every stage"
+
 
 class Run(NamedTuple):
     """The shapes (iterations + 1, landmarks, 2) that one level went through, and their costs or NaN."""

@@ -14,16 +14,15 @@ from napari_aam.model.experts import SIDE, Experts
 
 BACKGROUND_SPAN = SIDE + 6
 
-_RIDGE = 0.3  # Added to the background's covariance, in units of its mean variance.
-_OWN_SCATTER = 100.0  # How many examples it takes for a landmark's own covariance to count as much.
+_RIDGE = 0.2  # Added to the background's covariance, in units of its mean variance.
+_OWN_SCATTER = 70.0  # How many examples it takes for a landmark's own covariance to count as much.
 _MODES = 6
-_MODE_WEIGHT = 0.2
+_MODE_WEIGHT = 0.33
 _MODE_CENTRING = 0.5
 # Neighbouring patches and scales see the same pixels, so each likelihood is tempered.
-_TEMPERATURE = 2.0
-_BY_SIZE = 0.3
-_BY_LANDMARKS = 0.3
-_BY_STRENGTH = 0.0
+_TEMPERATURE = 2.2
+_BY_SIZE, _BY_LANDMARKS = 0.15, 0.3  # Its powers of the scale and of their number.
+_SIGN_DOUBT = 0.4  # Lighting turns an edge's sign more often than the background's statistics show.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,9 @@ class PatchBank:
     def of(cls, size: float, patches: Array, known: Array, surroundings: Array) -> "PatchBank":
         """From `patches` (landmarks, views, SIDE, SIDE, 8) and `surroundings` (count, span, span, 8)."""
         background = surroundings.mean(axis=(0, 1, 2))
-        covariance = _stationary_covariance(surroundings - background)
+        centred = surroundings - background
+        centred += np.float32(_SIGN_DOUBT / 2) * (centred - np.roll(centred, 4, axis=3))
+        covariance = _stationary_covariance(centred)
         covariance[np.diag_indices_from(covariance)] += _RIDGE * covariance.diagonal().mean() + 1e-6
         whitening, _ = linalg.lapack.strtri(linalg.cholesky(covariance, lower=True), lower=True)
         rows = patches.reshape(-1, len(whitening)) - np.tile(background, SIDE * SIDE)
@@ -72,9 +73,8 @@ class PatchBank:
         mixing -= mixing.sum(axis=2, keepdims=True) * shares[:, None]
         mixing[:, 0] = (mixing[:, 0] + shares) * gain[:, None]
         heat = _TEMPERATURE * (self.size / 48) ** _BY_SIZE * (len(known) / 20) ** _BY_LANDMARKS
-        heat = heat * (np.maximum(strength, 1)[:, None] / 30) ** _BY_STRENGTH
         mixing[:, 0] /= heat
-        mixing[:, 1:] *= np.sqrt(_MODE_WEIGHT / heat)[..., None]
+        mixing[:, 1:] *= np.sqrt(_MODE_WEIGHT / heat)
         spread = np.zeros((*mixing.shape[:2], len(views)), np.float32)
         spread[..., chosen] = mixing
         white = spread @ self.patches

@@ -11,7 +11,7 @@ CHANNELS = {"grey": 1, "colour": 3, "orientation": 8}
 # How many image pixels, each way, one cell of features stands for.
 CELL = {"grey": 1, "colour": 1, "orientation": 2}
 # Edges weaker than this share of the image's range count for less.
-_FAINT = 0.01
+_FAINT = 0.015
 
 
 def feature_windows(

@@ -31,6 +31,11 @@ class Guide:
             raise ValueError("The object's size is out of range.")
 
     @cached_property
+    def upright(self) -> bool:
+        """Whether nearly all the training objects lay as the mean shape does, so a box gives the pose."""
+        return bool(np.mean((abs(self.poses[:, 0]) < 0.5) & (self.poses[:, 3] == 0)) > 0.9)
+
+    @cached_property
     def template(self) -> tuple[Array, Array, float]:
         """The coarsest experts as one filter (rows, columns, 8), its corner in the frame's cells, its offset.
 

@@ -17,6 +17,12 @@ LARGEST_FRAME = 2048
 _MARGIN = 0.25  # How far, in object sizes, a landmark can move within one level.
 
 
+def check_frame(reference: Array) -> None:
+    expect(reference, (len(reference), 2), np.float64, "The reference shape")
+    if abs(reference).max() > LARGEST_FRAME:
+        raise ValueError(f"The model's frame is past the limit of {LARGEST_FRAME} pixels.")
+
+
 def triangulate(points: Array) -> Array:
     """Delaunay triangles (count, 3) of points (landmarks, 2), without the flat ones."""
     try:
@@ -54,10 +60,8 @@ class MeshWarp:
     channels: int
 
     def __post_init__(self) -> None:
-        expect(self.reference, (len(self.reference), 2), np.float64, "The reference shape")
+        check_frame(self.reference)
         expect(self.triangles, (len(self.triangles), 3), np.int64, "The mesh")
-        if abs(self.reference).max() > LARGEST_FRAME:
-            raise ValueError(f"The model's frame is past the limit of {LARGEST_FRAME} pixels.")
         if len(self.triangles) > 2 * len(self.reference) or (self.triangles < 0).any():
             raise ValueError("The mesh does not belong to these landmarks.")
 

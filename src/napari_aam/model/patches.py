@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from numba import float32, uint64
 
-from napari_aam.core.arrays import Array, expect
+from napari_aam.core.arrays import Array
 from napari_aam.core.compiled import kernel
 from napari_aam.images.pyramid import clamp
+from napari_aam.model.mesh import check_frame
 from napari_aam.model.sampling import Sampling
 
 
@@ -22,7 +23,7 @@ class PatchWarp:
     reach: int
 
     def __post_init__(self) -> None:
-        expect(self.reference, (len(self.reference), 2), np.float64, "The reference shape")
+        check_frame(self.reference)
         if not (2 <= self.side <= 64 and 1 <= self.reach <= 64):
             raise ValueError("A patch's side and reach are at most 64 cells.")
 

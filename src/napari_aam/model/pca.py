@@ -22,6 +22,8 @@ class Subspace:
 
     def __post_init__(self) -> None:
         expect(self.basis, (len(self.variances), self.mean.size), self.mean.dtype.type, "The basis")
+        if (self.variances < 0).any():
+            raise ValueError("A variance is negative.")
 
     def __len__(self) -> int:
         return len(self.variances)

@@ -12,8 +12,8 @@ POSE = 4  # Parameters of a similarity.
 
 # What is expected of any object before it has been seen to vary, in units of its size:
 # (reach, standard deviation) of each smooth field of displacements, and how many shapes that is worth.
-_FIELDS = ((0.5, 0.05), (0.15, 0.02), (1e-6, 0.005))
-_WORTH = 4
+_FIELDS = ((0.5, 0.05), (0.13, 0.022), (1e-6, 0.006))
+_WORTH = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,8 @@ class ShapeModel:
     def __post_init__(self) -> None:
         expect(self.mean, (len(self.mean), 2), np.float64, "The mean shape")
         expect(self.basis, (POSE + len(self.variances), self.mean.size), np.float64, "The shape basis")
+        if abs(self.basis).max() > 1.001 or (self.variances <= 0).any():
+            raise ValueError("The shape modes are not unit vectors with positive variances.")
 
     def instance(self, weights: Array) -> Array:
         """Shapes (..., landmarks, 2) for weights (..., 4 + modes)."""

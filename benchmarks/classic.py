@@ -1,0 +1,68 @@
+"""The paper's model and six fitters beside menpofit's: error, time, and the curves of its figure 3.
+
+    python benchmarks/classic.py SET [--test OTHER_SET] [--peers PYTHON] [--plot FILE]
+
+With --test, the model is trained on one database and tested on another.
+"""
+
+import argparse
+
+import contenders
+import numpy as np
+import sets
+from matplotlib.figure import Figure
+
+from napari_aam.aam.options import GAUSS_NEWTON
+from napari_aam.evaluation.errors import FACE_LANDMARKS, me17_distances, relative_distances
+from napari_aam.evaluation.plots import plot_curves
+
+
+def plot(path, shapes, times, truth):
+    measures = [(relative_distances, 0.06, "over face size")]
+    measures += [(me17_distances, 0.15, "me17")] * (truth.shape[1] == FACE_LANDMARKS)
+    figure = Figure((5 * len(measures), 3.8), layout="constrained")
+    for axes, (measure, limit, unit) in zip(
+        figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True
+    ):
+        errors = {
+            f"{name}, {times[name]:.0f} ms": measure(shapes[name], truth).mean(1) for name in GAUSS_NEWTON
+        }
+        plot_curves(axes, errors, limit, unit)
+    figure.savefig(path, dpi=100)
+
+
+def main(options):
+    folder = options.test or options.set
+    train, test = sets.read_part(options.set, "train"), sets.read_part(folder, "test")
+    ways = {name: {"fitter": name, "iterations": 25, "tolerance": 0} for name in options.fitters}
+    ways["fast-sic, fit_many"] = ways["fast-sic"] | {"many": True}
+    ours = contenders.run(
+        None, "ours", train, test, sets.start_boxes(folder, test), preset="classic", ways=ways
+    )
+    few = test.take(options.peer_images)
+    peer = options.peers and contenders.run(
+        options.peers, "menpofit_classic", train, few, sets.start_boxes(folder, few)
+    )
+    for name, shapes in ours.shapes.items():
+        errors, kind = relative_distances(shapes, test.shapes).mean(axis=1), name.split(",")[0]
+        line = f"{name:20} error {errors.mean():.4f}  median {np.median(errors):.4f}  {ours.ms[name]:6.1f} ms"
+        if peer and kind in peer.ms:
+            line += f"  menpofit {relative_distances(peer.shapes[kind], few.shapes).mean():.4f}"
+            line += f" {peer.ms[kind]:5.0f} ms  {peer.ms[kind] / ours.ms[name]:.1f}x"
+        print(line)
+    print(f"training {ours.train_s:.1f} s, {ours.peak_gb:.2f} GB")
+    if peer:
+        print(f"menpofit {peer.train_s:.1f} s, {peer.peak_gb:.2f} GB")
+    if options.plot:
+        plot(options.plot, ours.shapes, ours.ms, test.shapes)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("set", help="a folder with train/ and test/")
+    parser.add_argument("--test", help="take test/ from this folder")
+    parser.add_argument("--fitters", nargs="+", default=GAUSS_NEWTON)
+    parser.add_argument("--peers", help="the Python that has menpofit")
+    parser.add_argument("--peer-images", type=int, default=20, help="how many menpofit fits; 0 is all")
+    parser.add_argument("--plot")
+    main(parser.parse_args())

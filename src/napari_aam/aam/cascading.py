@@ -1,0 +1,133 @@
+"""Training the cascade of the fast preset, from displaced starts on small copies of the images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg
+
+from napari_aam.aam.hints import shape_in_box
+from napari_aam.aam.specimens import Specimen, spread
+from napari_aam.core.arrays import Array
+from napari_aam.core.progress import report, track
+from napari_aam.fitting.cascade import PATCH, SIDE, Stage
+from napari_aam.images.pyramid import Pyramid
+from napari_aam.model.experts import windows_around
+from napari_aam.model.procrustes import Similarity, fit_similarity
+from napari_aam.model.shape import ShapeModel
+
+_COARSEST, _STAGES = 10, 5
+_CELLS = 2800  # A stage costs no more than reading this many cells.
+_MOST_IMAGES, _MOST_STARTS, _MOST_VALUES = 2000, 6400, 90_000_000
+_FEATURES = 1700
+_MODES = 48
+_START = (0.035, 0.035, 0.06, 0.13)  # Its usual error in object sizes each way, in log scale and in radians.
+_RIDGE = 300.0
+_SHAPE_GAIN = 100.0
+_MARGIN = 0.45  # Around the object in a copy, in object sizes.
+
+
+class CascadeLearner:
+    """Each stage learns from the errors that the earlier ones make on images they have not seen."""
+
+    def __init__(self, shape: ShapeModel, images: int, finest: float) -> None:
+        self._shape = shape.resized(1, _MODES)
+        separate = len(shape.mean) * (SIDE + 4) ** 2 < _CELLS
+        finest = finest if separate else min(finest, np.sqrt(_CELLS) - SIDE - 8)
+        self._sizes = np.geomspace(_COARSEST, finest, _STAGES).tolist()
+        self._starts = min(_MOST_STARTS, _MOST_VALUES // (len(shape.mean) * PATCH))
+        self._chosen = set(spread(images, min(_MOST_IMAGES, self._starts // 2)))
+        self._copies: list[tuple[Array, Similarity, list[Specimen]]] = []
+
+    def add(self, image: Pyramid, specimen: Specimen) -> None:
+        if specimen.image not in self._chosen:
+            return
+        if not specimen.twin:
+            pose, pixels = specimen.pose(self._shape.mean), 3 * self._sizes[-1]
+            placed = Similarity(pose.factor / pixels, pose.shift, pose.mirrored)
+            points = placed.inverse(specimen.shape)
+            low, high = points.min(axis=0) - _MARGIN * pixels, points.max(axis=0) + _MARGIN * pixels
+            placed = placed._replace(shift=complex(*placed(low)))
+            copy = image.windows(placed.matrix, np.zeros((1, 2)), tuple((high - low).astype(int).tolist()))
+            self._copies.append(((copy[0, 0].clip(0, 1) * 255 + 0.5).astype(np.uint8), placed, []))
+        _, placed, views = self._copies[-1]
+        shape, mirrored = placed.inverse(specimen.shape), specimen.mirrored != placed.mirrored
+        views.append(specimen._replace(shape=shape, mirrored=mirrored))
+
+    def finish(self) -> tuple[Stage, ...]:
+        mean, random = self._shape.mean, np.random.default_rng(0)
+        each = min(self._starts // sum(len(views) for *_, views in self._copies), 40)
+        views = [view for *_, views in self._copies for view in views for _ in range(each)]
+        stages, shapes = [], np.array([_start(mean, view, random) for view in views])
+        for size in track(self._sizes, "Learning the cascade"):
+            stage, shapes = self._stage(size, views, shapes)
+            stages.append(stage)
+        return tuple(stages)
+
+    def _stage(self, size: float, views: Sequence[Specimen], shapes: Array) -> tuple[Stage, Array]:
+        """The stage that takes `shapes` towards the `views`' own, and where it takes each if left out."""
+        mean, basis, count = self._shape.mean, self._shape.basis, len(views)
+        poses = [
+            fit_similarity(mean, shape, view.mirrored) for shape, view in zip(shapes, views, strict=True)
+        ]
+        points = np.array([pose.inverse(shape) for pose, shape in zip(poses, shapes, strict=True)])
+        wanted = np.array([pose.inverse(view.shape) for pose, view in zip(poses, views, strict=True)])
+        patches = np.empty((len(mean), count, PATCH), np.float32)
+        for (pixels, *_), rows in zip(
+            self._copies, np.split(np.arange(count), len(self._copies)), strict=True
+        ):
+            report("Learning the cascade")
+            image = Pyramid(pixels)
+            for row in rows:
+                patches[:, row] = windows_around(image, poses[row], points[row], size, SIDE).reshape(
+                    -1, PATCH
+                )
+        codes = _codes(patches, int(np.clip(_FEATURES // len(mean), 4, 48)))
+        # The shape is scaled to count as much as the patches do.
+        gains = np.append(np.ones(codes[:, 0].size), np.full(mean.size, _SHAPE_GAIN))
+        features = np.hstack([(patches @ codes).swapaxes(0, 1).reshape(count, -1), points.reshape(count, -1)])
+        del patches
+        centre, moves = features.mean(axis=0), (wanted - points).reshape(count, -1) @ basis.T
+        centred = ((features - centre) * gains).astype(np.float32)
+        matrix, unseen = _ridge(centred, moves - moves.mean(axis=0), len(self._copies))
+        matrix = (matrix * gains).astype(np.float32)
+        moved = points + ((unseen + moves.mean(axis=0)) @ basis).reshape(points.shape)
+        stage = Stage(size, codes, matrix, moves.mean(axis=0) - matrix @ centre, basis)
+        return stage, np.array([pose(shape) for pose, shape in zip(poses, moved, strict=True)])
+
+
+def _start(mean: Array, view: Specimen, random: np.random.Generator) -> Array:
+    """The mean shape near the object's pose, as a search would give it, or in a box drawn around it."""
+    down, across, growth, turn = random.normal(0, _START)
+    pose = view.pose(mean)
+    pose = pose._replace(factor=pose.factor * np.exp(1j * turn))
+    local = pose.inverse(view.shape)
+    placed = shape_in_box(mean, np.array([local.min(0), local.max(0)])) if random.random() < 0.4 else mean
+    return pose(placed * np.exp(growth) + (down, across))
+
+
+def _codes(patches: Array, length: int) -> Array:
+    """Each landmark's main directions of variation (landmarks, PATCH, length), half whitened."""
+    some = patches[:, :: -(-patches.shape[1] // 1500)]
+    some = some - some.mean(axis=1, keepdims=True)
+    variances, modes = np.linalg.eigh(some.swapaxes(1, 2) @ some / some.shape[1])
+    variances, modes = np.maximum(variances[:, None, -length:], 1e-4), modes[..., -length:]
+    return np.ascontiguousarray(modes / np.sqrt(np.sqrt(variances) * np.sqrt(variances).mean()), np.float32)
+
+
+def _ridge(features: Array, targets: Array, images: int) -> tuple[Array, Array]:
+    """The ridge regression of `targets` on `features`, whose rows come image by image in equal numbers.
+
+    Returns its matrix, and each row's prediction by the regression that has not seen that image.
+    """
+    products = features.T @ features
+    products[np.diag_indices_from(products)] += _RIDGE * (len(features) / images) ** 0.5
+    root = linalg.cholesky(products, lower=True, overwrite_a=True)
+    white = linalg.solve_triangular(root, features.T, lower=True, check_finite=False).T
+    weights = white.T @ targets.astype(np.float32)
+    matrix, seen = linalg.solve_triangular(root.T, weights).T, white @ weights
+    if images == 1:
+        return matrix, seen
+    blocks = white.reshape(images, -1, white.shape[1])
+    left = np.eye(blocks.shape[1]) - blocks @ blocks.swapaxes(1, 2)
+    missed = np.linalg.solve(left, (targets - seen).reshape(images, blocks.shape[1], -1))
+    return matrix, targets - missed.reshape(targets.shape)

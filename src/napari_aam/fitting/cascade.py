@@ -1,0 +1,56 @@
+"""Cascaded regression: at each of a few rising scales, one linear map from the patches to a better shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_aam.core.arrays import Array, expect
+from napari_aam.fitting.track import FINISHED, Run, Track
+from napari_aam.model.experts import windows_around
+from napari_aam.model.procrustes import fit_similarity
+
+SIDE = 5  # Cells across a patch.
+PATCH = SIDE * SIDE * 8
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One step, at which the object is `size` cells across.
+
+    `codes` (landmarks, PATCH, k) shortens each patch. The new shape, in the frame of the mean, is the old one
+    plus `basis`' (`matrix` f + `offset`), where f holds the codes and then the old shape.
+    """
+
+    size: float
+    codes: Array
+    matrix: Array
+    offset: Array
+    basis: Array
+
+    def __post_init__(self) -> None:
+        landmarks, _, length = self.codes.shape
+        expect(self.codes, (landmarks, PATCH, length), np.float32, "The patches' codes")
+        expect(self.matrix, (len(self.offset), landmarks * (length + 2)), np.float32, "The cascade's matrix")
+        expect(self.basis, (len(self.offset), 2 * landmarks), np.float64, "The cascade's basis")
+        if not 4 <= self.size <= 1000:
+            raise ValueError("The cascade's scale is out of range.")
+
+    def step(self, patches: Array, points: Array) -> Array:
+        """The better shape, from `patches` (landmarks, ...) around `points` (landmarks, 2) in the frame."""
+        coded = patches.reshape(-1, 1, PATCH) @ self.codes
+        features = np.concatenate([coded, points], axis=None, dtype=np.float32)
+        return points + ((self.matrix @ features + self.offset) @ self.basis).reshape(-1, 2)
+
+
+def run_cascade(stages: Sequence[Stage], mean: Array, track: Track, level: int) -> None:
+    """Advance `track` from the `mean` shape, of size 1, in its pose. Its steps are shown as of `level`."""
+    pose = fit_similarity(mean, track.shape, track.mirrored)
+    path, points = [track.shape], mean
+    for number, stage in enumerate(stages):
+        if number:
+            pose = fit_similarity(mean, path[-1], track.mirrored)
+            points = pose.inverse(path[-1])
+        path.append(pose(stage.step(windows_around(track.image, pose, points, stage.size, SIDE), points)))
+    track.runs.append(Run.unmeasured(level, path))
+    track.shape, track.stopped = path[-1], FINISHED

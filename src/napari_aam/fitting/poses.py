@@ -1,0 +1,80 @@
+"""Which poses to try in a search, and how surprising each one is."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.model.guide import Guide
+from napari_aam.model.procrustes import Similarity, object_size
+
+_TURNS = 24
+_GROWTH = 1.2
+_BOX_GROWTH = 1.12
+_SMALLEST = 20  # Pixels across.
+_ANGLE_SPREAD = 0.17  # Radians, around each training image's.
+_SIZE_SPREAD = 0.25  # Of the logarithm.
+_BOX_SPREAD = (0.08, 0.1)  # Of its centre in object sizes, and of its size's logarithm.
+_UNSEEN = 0.004  # How likely an angle or hand unlike the training images' is, beside the commonest.
+_UNSEEN_SIZE = 0.05
+
+
+class PosePrior:
+    """What the training images, and a `box` if there is one, say of the object's pose in an image."""
+
+    def __init__(self, guide: Guide, image_shape: tuple[int, int], box: Array | None) -> None:
+        self._guide, self._image_shape, self._box = guide, image_shape, box
+        self._angles, pixels, shares, hands = guide.poses.T
+        self._hands = hands.astype(bool)
+        self._sizes = np.log(np.concatenate([pixels, shares * math.sqrt(math.prod(image_shape))]))
+        self._commonest = self._nearness(self._angles[:, None], self._hands[:, None]).max()
+
+    def surprise(self, pose: Similarity, shape: Array) -> float:
+        """Minus the log-likelihood of `shape` at `pose`; about 0 for the likeliest."""
+        turned = self._nearness(np.angle(pose.factor), pose.mirrored) / self._commonest
+        surprise = -math.log(turned + _UNSEEN)
+        if self._box is None:
+            gap = abs(self._sizes - math.log(pose.scale)).min() / _SIZE_SPREAD
+            return surprise - math.log(math.exp(-gap * gap / 2) + _UNSEEN_SIZE)
+        low, high, size = shape.min(axis=0), shape.max(axis=0), object_size(self._box)
+        away = math.dist((low + high) / 2, self._box.mean(axis=0)) / size / _BOX_SPREAD[0]
+        grown = math.log((high - low).mean() / size + 1e-9) / _BOX_SPREAD[1]
+        # A box drawn by hand may be far too loose, so the tails are heavy.
+        return surprise + 3 * math.log1p((away * away + grown * grown) / 6)
+
+    def widening(self) -> Iterator[list[Similarity]]:
+        """Poses without positions: those like the training images', every angle and hand, every size."""
+        step = 2 * math.pi / _TURNS
+        turns = {round(angle / step + side) % _TURNS for angle in self._angles for side in (-0.7, 0, 0.7)}
+        hands = set(self._hands.tolist())
+        both = hands if self._guide.symmetric else {False, True}
+        sizes, all_sizes = self._rungs() if self._box is None else ({-1, 0, 1}, {-5, -3, -1, 0, 1, 3})
+
+        def pose(turn: int, size: int, hand: bool) -> Similarity:
+            turned = Similarity(complex(math.cos(turn * step), math.sin(turn * step)), 0, hand)
+            if self._box is None:
+                return turned._replace(factor=turned.factor * _GROWTH**size)
+            unit = object_size(self._box) / object_size(turned(self._guide.shape.mean))
+            return turned._replace(factor=turned.factor * unit * _BOX_GROWTH**size)
+
+        done: set[tuple[int, int, bool]] = set()
+        for stage in ((turns, sizes, hands), (range(_TURNS), sizes, both), (range(_TURNS), all_sizes, both)):
+            fresh = sorted(set(product(*stage)) - done)
+            done.update(fresh)
+            yield [pose(*choice) for choice in fresh]
+
+    def _nearness(self, angle: Array | float, mirrored: Array | bool) -> Array:
+        near = np.exp((np.cos(self._angles - angle) - 1) / _ANGLE_SPREAD**2)
+        return (near * (self._hands == mirrored)).mean(axis=-1)
+
+    def _rungs(self) -> tuple[set[int], set[int]]:
+        """The likely sizes and all of them, as powers of _GROWTH."""
+        largest = max(math.floor(math.log(1.5 * max(self._image_shape), _GROWTH)), 10)
+        least = min(largest, math.ceil(math.log(_SMALLEST, _GROWTH)))
+        rungs = self._sizes / math.log(_GROWTH)
+        seen = {min(max(round(rung + side), least), largest) for rung in rungs for side in (-0.6, 0, 0.6)}
+        # A photograph taken closer, or resized, is likelier than an object lost in a large one.
+        seen = {size for size in seen if size >= max(seen) - 10}
+        return seen, set(range(max(least, min(min(seen) - 4, largest - 11)), largest + 1))

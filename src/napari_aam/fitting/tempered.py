@@ -1,0 +1,29 @@
+"""The step of the default fitter: between Fast-SIC's and POIC's."""
+
+import numpy as np
+
+from napari_aam.core.arrays import Array
+from napari_aam.fitting.rule import System, project, projected_system
+from napari_aam.model.level import Canvas, Level
+
+
+class Tempered:
+    """Linearises halfway between the mean texture and the one that best explains the image.
+
+    The mean alone is too blurred, and the explanation has already absorbed part of the misalignment.
+    """
+
+    inverse = True
+
+    def __init__(self, level: Level, canvas: Canvas) -> None:
+        self._level = level
+
+    def linearise(self, items: Array, shapes: Array, errors: Array) -> System:
+        level, sampling = self._level, self._level.warp.sampling
+        weights = project(level, errors)
+        gradients = sampling.gradients(level.appearance.instance(np.float32(0.5) * weights))
+        cross = sampling.cross(gradients, level.appearance.basis) @ level.shape_basis.T
+        return projected_system(level, gradients, errors, weights, cross)
+
+    def moved(self, items: Array, steps: Array) -> None:
+        pass
