@@ -18,10 +18,10 @@ from napari_aam.model.shape import ShapeModel
 _COARSEST, _STAGES = 10, 5
 _CELLS = 2800  # A stage costs no more than reading this many cells.
 _MOST_IMAGES, _MOST_STARTS, _MOST_VALUES = 2000, 6400, 90_000_000
-_FEATURES = 1700
+_FEATURES = 2100
 _MODES = 48
 _START = (0.035, 0.035, 0.06, 0.13)  # Its usual error in object sizes each way, in log scale and in radians.
-_RIDGE = 300.0
+_RIDGES = (200, 800, 3000, 10_000)
 _SHAPE_GAIN = 100.0
 _MARGIN = 0.45  # Around the object in a copy, in object sizes.
 
@@ -81,17 +81,17 @@ class CascadeLearner:
                 patches[:, row] = windows_around(image, poses[row], points[row], size, SIDE).reshape(
                     -1, PATCH
                 )
-        codes = _codes(patches, int(np.clip(_FEATURES // len(mean), 4, 48)))
+        code = _code(patches, int(np.clip(_FEATURES // len(mean), 4, 64)))
         # The shape is scaled to count as much as the patches do.
-        gains = np.append(np.ones(codes[:, 0].size), np.full(mean.size, _SHAPE_GAIN))
-        features = np.hstack([(patches @ codes).swapaxes(0, 1).reshape(count, -1), points.reshape(count, -1)])
+        gains = np.append(np.ones(len(mean) * code.shape[1]), np.full(mean.size, _SHAPE_GAIN))
+        features = np.hstack([(patches @ code).swapaxes(0, 1).reshape(count, -1), points.reshape(count, -1)])
         del patches
         centre, moves = features.mean(axis=0), (wanted - points).reshape(count, -1) @ basis.T
         centred = ((features - centre) * gains).astype(np.float32)
         matrix, unseen = _ridge(centred, moves - moves.mean(axis=0), len(self._copies))
         matrix = (matrix * gains).astype(np.float32)
         moved = points + ((unseen + moves.mean(axis=0)) @ basis).reshape(points.shape)
-        stage = Stage(size, codes, matrix, moves.mean(axis=0) - matrix @ centre, basis)
+        stage = Stage(size, code, matrix, moves.mean(axis=0) - matrix @ centre, basis)
         return stage, np.array([pose(shape) for pose, shape in zip(poses, moved, strict=True)])
 
 
@@ -105,29 +105,36 @@ def _start(mean: Array, view: Specimen, random: np.random.Generator) -> Array:
     return pose(placed * np.exp(growth) + (down, across))
 
 
-def _codes(patches: Array, length: int) -> Array:
-    """Each landmark's main directions of variation (landmarks, PATCH, length), half whitened."""
-    some = patches[:, :: -(-patches.shape[1] // 1500)]
-    some = some - some.mean(axis=1, keepdims=True)
-    variances, modes = np.linalg.eigh(some.swapaxes(1, 2) @ some / some.shape[1])
-    variances, modes = np.maximum(variances[:, None, -length:], 1e-4), modes[..., -length:]
-    return np.ascontiguousarray(modes / np.sqrt(np.sqrt(variances) * np.sqrt(variances).mean()), np.float32)
+def _code(patches: Array, length: int) -> Array:
+    """The main ways (PATCH, length) in which `patches` (landmarks, count, PATCH) vary, half whitened.
+
+    One code for all landmarks stays in the processor's cache, where one for each would not.
+    """
+    some = patches[:, :: -(-patches[..., 0].size // 30_000)]
+    some = (some - some.mean(axis=1, keepdims=True)).reshape(-1, PATCH)
+    variances, modes = np.linalg.eigh(some.T @ some / len(some))
+    deviations = np.sqrt(np.maximum(variances[-length:], 1e-4))
+    return np.ascontiguousarray(modes[:, -length:] / np.sqrt(deviations * deviations.mean()), np.float32)
 
 
 def _ridge(features: Array, targets: Array, images: int) -> tuple[Array, Array]:
     """The ridge regression of `targets` on `features`, whose rows come image by image in equal numbers.
 
     Returns its matrix, and each row's prediction by the regression that has not seen that image.
+    The ridge is the one under which those predictions are best.
     """
-    products = features.T @ features
-    products[np.diag_indices_from(products)] += _RIDGE * (len(features) / images) ** 0.5
-    root = linalg.cholesky(products, lower=True, overwrite_a=True)
-    white = linalg.solve_triangular(root, features.T, lower=True, check_finite=False).T
-    weights = white.T @ targets.astype(np.float32)
-    matrix, seen = linalg.solve_triangular(root.T, weights).T, white @ weights
-    if images == 1:
-        return matrix, seen
-    blocks = white.reshape(images, -1, white.shape[1])
-    left = np.eye(blocks.shape[1]) - blocks @ blocks.swapaxes(1, 2)
-    missed = np.linalg.solve(left, (targets - seen).reshape(images, blocks.shape[1], -1))
-    return matrix, targets - missed.reshape(targets.shape)
+    products, pulls = features.T @ features, features.T @ targets.astype(np.float32)
+    features, targets = (rows.reshape(images, -1, rows.shape[1]) for rows in (features, targets))
+
+    def solved(ridge: float, chosen: slice) -> tuple[Array, Array]:
+        ridged = products + np.float32(ridge) * np.eye(len(products), dtype=np.float32)
+        root, some = linalg.cholesky(ridged, lower=True, overwrite_a=True), features[chosen]
+        matrix = linalg.cho_solve((root, True), pulls)
+        white = linalg.solve_triangular(root, some.reshape(-1, len(root)).T, lower=True).T.reshape(some.shape)
+        left = np.eye(some.shape[1]) - white @ white.swapaxes(1, 2) * (images > 1)
+        return matrix.T, np.linalg.solve(left, targets[chosen] - some @ matrix)
+
+    trial = slice(None, None, -(-features[..., 0].size // 1000))
+    best = min(_RIDGES, key=lambda ridge: np.linalg.norm(solved(ridge, trial)[1], axis=2).mean())
+    matrix, missed = solved(best, slice(None))
+    return matrix, (targets - missed).reshape(-1, targets.shape[2])

@@ -59,7 +59,7 @@ class Model:
     def __post_init__(self) -> None:
         counts = {len(self.scheme), len(self.shape.mean), *(len(level.shape.mean) for level in self.levels)}
         counts |= {len(self.guide.shape.mean), len(self.calibration.ratios), self.thumbnails.shapes.shape[1]}
-        counts |= {len(stage.codes) for stage in self.cascade}
+        counts |= {stage.basis.shape[1] // 2 for stage in self.cascade}
         scales = self.calibration.matches.shape == (len(self.guide.scales),)
         if len(counts) > 1 or not (self.levels and scales and len(self.regressions) in (0, len(self.levels))):
             raise ValueError("The model's parts do not agree on the landmarks.")

@@ -18,19 +18,19 @@ PATCH = SIDE * SIDE * 8
 class Stage:
     """One step, at which the object is `size` cells across.
 
-    `codes` (landmarks, PATCH, k) shortens each patch. The new shape, in the frame of the mean, is the old one
+    `code` (PATCH, k) shortens each patch. The new shape, in the frame of the mean, is the old one
     plus `basis`' (`matrix` f + `offset`), where f holds the codes and then the old shape.
     """
 
     size: float
-    codes: Array
+    code: Array
     matrix: Array
     offset: Array
     basis: Array
 
     def __post_init__(self) -> None:
-        landmarks, _, length = self.codes.shape
-        expect(self.codes, (landmarks, PATCH, length), np.float32, "The patches' codes")
+        landmarks, length = self.basis.shape[1] // 2, self.code.shape[1]
+        expect(self.code, (PATCH, length), np.float32, "The patches' code")
         expect(self.matrix, (len(self.offset), landmarks * (length + 2)), np.float32, "The cascade's matrix")
         expect(self.basis, (len(self.offset), 2 * landmarks), np.float64, "The cascade's basis")
         if not 4 <= self.size <= 1000:
@@ -38,7 +38,7 @@ class Stage:
 
     def step(self, patches: Array, points: Array) -> Array:
         """The better shape, from `patches` (landmarks, ...) around `points` (landmarks, 2) in the frame."""
-        coded = patches.reshape(-1, 1, PATCH) @ self.codes
+        coded = patches.reshape(-1, PATCH) @ self.code
         features = np.concatenate([coded, points], axis=None, dtype=np.float32)
         return points + ((self.matrix @ features + self.offset) @ self.basis).reshape(-1, 2)
 
