@@ -1,6 +1,6 @@
 """Shared by the benchmarks of large jobs: many files from few images, and what a command costs."""
 
-import os
+import resource
 import subprocess
 import sys
 import time
@@ -19,14 +19,9 @@ class Cost(NamedTuple):
 
 def cost_of(*arguments):
     """Run `napari-aam` with `arguments`. Needs Linux or macOS."""
-    start = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"napari-aam {arguments[0]} failed.")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+    # A process inherits its parent's peak memory, so the parent is this small script and not the benchmark.
+    printed = subprocess.check_output([sys.executable, __file__, *map(str, arguments)])
+    return Cost(*map(float, printed.split()))
 
 
 def repeated(paths, count, folder):
@@ -36,3 +31,11 @@ def repeated(paths, count, folder):
     for number, link in enumerate(links):
         link.symlink_to(paths[number % len(paths)].resolve())
     return links
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    subprocess.run([*COMMAND, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)

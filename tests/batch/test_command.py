@@ -1,3 +1,4 @@
+import io
 import os
 import shutil
 import signal
@@ -89,6 +90,15 @@ def test_unfinished_work_with_other_options_is_neither_mixed_in_nor_lost(fit, fo
     fit(folder, "-o", output, "--iterations", 1, "--overwrite")
     assert "Resuming" not in capsys.readouterr().err
     assert output.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_in_another_encoding_does_not_stop_the_writing(fit, folder, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    (folder / "wing_31.jpg").rename(folder / os.fsdecode(b"caf\xe9.jpg"))
+    assert fit(folder, "-o", folder / "out.csv") == 1
+    assert "Rename it" in sys.stderr.getvalue()
+    assert len(aam.read_landmarks(folder / "out.csv")) == 3
 
 
 def test_a_list_keeps_its_order_and_names_what_is_missing(fit, folder, wings, capsys, monkeypatch):

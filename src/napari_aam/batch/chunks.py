@@ -14,6 +14,7 @@ from napari_aam.batch.placed import Placed
 from napari_aam.batch.tracking import follow
 from napari_aam.core.progress import watching
 from napari_aam.images.listing import VIDEO_SUFFIXES
+from napari_aam.images.reading import ImageFile
 
 _STILLS = 16
 _STILL_BYTES = 8 << 20  # Large files go in smaller chunks, so that a few of them still use every core.
@@ -48,7 +49,14 @@ class Job(NamedTuple):
             else:
                 fits = self.model.fit_each(images, boxes=boxes, starts=starts, **self.options)
                 results = [Placed.of(fit, len(self.model.scheme)) for fit in fits]
-        return [placed._replace(shape=placed.shape.round(3)) for placed in results]
+        return list(map(_writable, images, results))
+
+
+def _writable(image: ImageFile, placed: Placed) -> Placed:
+    """One name that no text file can hold must not stop all the results from being written."""
+    if (name := str(image)).encode(errors="replace").decode() != name:
+        return Placed.of(ValueError("Its name is not valid Unicode. Rename it."), len(placed.shape))
+    return placed._replace(shape=placed.shape.round(3))
 
 
 def chunks_of(targets: Sequence[Target], track: bool | None = None) -> Iterator[Chunk]:

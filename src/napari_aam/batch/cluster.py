@@ -1,5 +1,6 @@
 """A batch on a Dask cluster, whose workers read the images from the same paths as we do."""
 
+import logging
 import uuid
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
@@ -27,6 +28,7 @@ class _Holder(WorkerPlugin):
 
 def on_cluster(job: Job, chunks: Sequence[Chunk], address: str) -> Generator[Done, None, None]:
     """Yield each chunk's results as they come. Dask hands the work of a lost worker to another."""
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We report its errors, in one line.
     try:
         client = Client(address, timeout=_CONNECTING, set_as_default=False)
     except OSError as error:

@@ -17,8 +17,12 @@ LOG_EVERY = 15  # Seconds.
 Channel = Annotated[int | None, typer.Option(min=0, help="Use one channel of the images, counted from 0.")]
 
 
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)  # Unlike typer.echo, this goes above a progress bar and not through it.
+
+
 def warn(message: object) -> None:
-    typer.echo(f"Warning: {message}", err=True)
+    tell(f"Warning: {message}")
 
 
 def check_writable(output: Path) -> None:
@@ -39,7 +43,7 @@ def reporting_errors() -> Iterator[None]:
         message = str(error)
         if isinstance(error, OSError) and error.strerror:  # Without "[Errno 2]".
             message = f"{error.filename}: {error.strerror}." if error.filename else error.strerror
-        typer.echo(f"Error: {message}", err=True)
+        tell(f"Error: {message}")
         sys.exit(1)
 
 
@@ -62,9 +66,10 @@ def showing_progress() -> Iterator[None]:
         if not bar.tasks:
             bar.add_task(name, total=None, completed=done)
         bar.update(bar.task_ids[0], completed=done, total=total or None)
-        if not console.is_terminal and total and time.monotonic() - logged >= LOG_EVERY:
+        due = time.monotonic() - logged >= LOG_EVERY
+        if due and not console.is_terminal and bar.tasks[0].time_remaining is not None:
             logged = time.monotonic()
-            typer.echo(f"{name}: {done} of {total}, {left.render(bar.tasks[0])} left", err=True)
+            tell(f"{name}: {done} of {total}, {left.render(bar.tasks[0])} left")
 
     with bar if console.is_terminal else nullcontext(), watching(watch):
         yield

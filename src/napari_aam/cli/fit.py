@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from napari_aam.aam.options import FITTERS
-from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
+from napari_aam.cli.console import Channel, check_writable, showing_progress, tell, warn
 from napari_aam.cli.reading import reads_landmarks
 
 if TYPE_CHECKING:
@@ -144,14 +144,14 @@ def _targets(
 def _run(batch: "Batch", workers: int | None, scheduler: str | None, save: Callable | None = None) -> None:
     total = len(batch.targets)
     if batch.fitted:
-        typer.echo(f"Resuming: {len(batch.fitted)} of {total} were fitted before.", err=True)
+        tell(f"Resuming: {len(batch.fitted)} of {total} were fitted before.")
     try:
         for error in batch.run(workers, scheduler, save):
             warn(error)
     except (KeyboardInterrupt, OSError) as error:
         if batch.fitted:
             kept = f"{len(batch.fitted)} of {total} are kept in {batch.journal.path}"
-            typer.echo(f"Stopped. {kept}, and the same command resumes.", err=True)
+            tell(f"Stopped. {kept}, and the same command resumes.")
         raise error if isinstance(error, OSError) else typer.Exit(_INTERRUPTED) from None
     if total and not batch.fitted:
         raise ValueError("No image could be fitted.")
