@@ -29,7 +29,7 @@ class Repaired(Pyramid):
         self.low, self.high = image.low, image.high
         self._grid = _pixels_under(found.rough.grid, image.shape, most)
         planes = self._grid.read(image, colour)
-        self.occlusion = Occlusion(np.zeros((0, 0), bool), self._grid, image.shape)
+        self.occlusion = Occlusion.none(image.shape)
         if found.rough.covered.any():
             self._paint(planes, found, blank)
         self._inner = Pyramid(np.moveaxis(planes, 0, -1))

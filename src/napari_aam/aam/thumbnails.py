@@ -6,30 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.aam.cleaner import SIZE, Cleaner
+from napari_aam.aam.cleaner import SIZE, Cleaner, box_around, look_of
 from napari_aam.aam.specimens import Specimen, spread
 from napari_aam.core.arrays import Array, expect
 from napari_aam.images.pyramid import Pyramid
 
 _MOST = 160
-_MARGIN = 0.3
+_MARGIN = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Thumbnails:
-    """`pixels` (count, rows, columns, 1 or 3) in 8 bits, with the `shapes` (count, landmarks, 2) on them.
+    """`pixels` (count, rows, columns, 2 or 4) from `look_of`, and `shapes` (count, landmarks, 2) on them.
 
-    `order` gives each landmark's twin, if the object is symmetric.
+    `order` gives each landmark's twin, if the object is symmetric. `place` (2, 2) is the object's usual
+    box, in shares of its image's height and width.
     """
 
     pixels: Array
     shapes: Array
     order: Array | None
+    place: Array
 
     def __post_init__(self) -> None:
         count, rows, columns, channels = self.pixels.shape
-        expect(self.pixels, (max(count, 1), rows, columns, 3 if channels > 1 else 1), np.uint8, "A thumbnail")
+        expect(self.pixels, (max(count, 1), rows, columns, 4 if channels > 2 else 2), np.uint8, "A thumbnail")
         expect(self.shapes, (count, self.shapes.shape[1], 2), np.float64, "The thumbnails' shapes")
+        expect(self.place, (2, 2), np.float64, "The usual box")
 
     @cached_property
     def cleaner(self) -> Cleaner:
@@ -47,18 +50,20 @@ class ThumbnailLearner:
         self._order = order
         self._pixels: list[Array] = []
         self._shapes: list[Array] = []
+        self._places: list[Array] = []
 
     def add(self, image: Pyramid, specimen: Specimen) -> None:
         if specimen.image in self._images and not specimen.twin:
             pose = specimen.pose(self._reference)
-            planes = image.windows(pose.matrix, np.zeros((1, 2)), self._frame, image.colour)[0]
-            self._pixels.append((planes.transpose(1, 2, 0) * 255 + 0.5).clip(0, 255).astype(np.uint8))
+            self._pixels.append(look_of(image, pose, self._frame, image.colour))
             self._shapes.append(pose.inverse(specimen.shape))
+            self._places.append(box_around(specimen.shape) / image.shape)
 
     def finish(self) -> Thumbnails:
-        pixels = np.array(np.broadcast_arrays(*self._pixels))
-        grey = (pixels == pixels[..., :1]).all()
-        return Thumbnails(pixels[..., :1] if grey else pixels, np.array(self._shapes), self._order)
+        pixels = np.array([look[..., [0, 0, 0, 1]] if look.shape[2] == 2 else look for look in self._pixels])
+        grey = (pixels[..., 1:3] == pixels[..., :1]).all()
+        pixels = pixels[..., 2:].copy() if grey else pixels
+        return Thumbnails(pixels, np.array(self._shapes), self._order, np.median(self._places, axis=0))
 
 
 def _undisturbed(count: int, disturbed: Any) -> Array:

@@ -1,7 +1,7 @@
 """Plain PCA, R-PCA and FR-PCA: three ways to find an image's coefficients in one subspace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -61,17 +61,24 @@ class PlainPCA:
         images may be of any size and pose, and each object is cut out by its landmarks.
         """
         chosen = choose(cls.NAMED, settings, changes)
-        rng = np.random.default_rng(seed)
         alignment = None
         if shapes is not None:
             alignment, images = Alignment.learn(images, np.asarray(shapes, float))
-        layout, samples = read_samples(images, region)
+        return replace(cls.of_samples(*read_samples(images, region), chosen, seed), alignment=alignment)
+
+    @classmethod
+    def of_samples(
+        cls, layout: Layout, samples: Array, settings: Settings, seed: int = 0, groups: Array | None = None
+    ) -> Self:
+        """Learn from `samples` (images, channels, pixels), which are overwritten.
+
+        `groups` (images,) numbers them from 0, alike for those that are copies of one image.
+        """
         report("Training the subspace")
-        space = train_space(layout, samples, chosen.variance)
-        noise = measure_noise(space, samples)
-        return cls(
-            space, noise, chosen, seed, *cls._train_more(space, samples, chosen, rng), alignment=alignment
-        )
+        space = train_space(layout, samples, settings.variance)
+        noise = measure_noise(space, samples, np.arange(len(samples)) if groups is None else groups)
+        more = cls._train_more(space, samples, settings, np.random.default_rng(seed))
+        return cls(space, noise, settings, seed, *more)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -98,7 +105,7 @@ class PlainPCA:
             raise ValueError("This subspace was trained without landmarks, so it cannot use a shape.")
         pixels = np.array(pixels_of(image))
         sample = self.space.layout.sample(pixels, name_of(image, "The image"))
-        estimate = self._estimate(sample)
+        estimate = self.estimate(sample)
         values = self.space.mean + self.space.expand(estimate.coefficients)
         return Reconstruction(
             pixels, self.space.layout, values, estimate, self._doubt(sample, values, estimate)
@@ -112,7 +119,8 @@ class PlainPCA:
     def _train_more(space: Space, samples: Array, settings: Settings, rng: np.random.Generator) -> tuple:
         return ()
 
-    def _estimate(self, sample: Array) -> Estimate:
+    def estimate(self, sample: Array) -> Estimate:
+        """The coefficients of a sample (channels, pixels), and what hides part of it."""
         pixels = sample.shape[1]
         coefficients = self.space.project(sample - self.space.mean)
         return Estimate(coefficients, np.zeros(pixels, bool), 1.0, {"all": np.arange(pixels)})
@@ -142,7 +150,7 @@ class RobustPCA(PlainPCA):
 
     NAMED: ClassVar[dict[str, Settings]] = ROBUST
 
-    def _estimate(self, sample: Array) -> Estimate:
+    def estimate(self, sample: Array) -> Estimate:
         rng, centred = np.random.default_rng(self.seed), sample - self.space.mean
         hypotheses = track(range(self.settings.hypotheses), "Testing hypotheses")
         _, coefficients, stages = max(
@@ -202,7 +210,7 @@ class FastRobustPCA(PlainPCA):
     def _usual_errors(self) -> Array:
         return np.sqrt(self.noise.residual)[self.parts.points]
 
-    def _estimate(self, sample: Array) -> Estimate:
+    def estimate(self, sample: Array) -> Estimate:
         space, settings, centred = self.space, self.settings, sample - self.space.mean
         errors, noise = self.parts.errors(centred), 0.0
         pixels, most = sample.shape[1], settings.points_per_mode * space.modes

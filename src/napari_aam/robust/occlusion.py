@@ -6,7 +6,7 @@ An occluder's pixels follow their own histogram. Neighbours tend to be of the sa
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import ndimage
@@ -20,7 +20,7 @@ from napari_aam.robust.space import Space
 
 _FOLDS, _ENOUGH_HELD_OUT = 5, 60
 _FREEDOM = 4
-_BINS = {1: 32, 3: 8}
+_BINS = {1: 32, 2: 16, 3: 8, 4: 8}
 # In log odds: the head start of the object, the most that one pixel tells its neighbours,
 # the pull of a unanimous neighbourhood, and the cost of a divided one.
 _HEAD_START, _MOST_EVIDENCE, _COUPLING, _BORDER_COST = 0.4, 3.0, 6.0, 2.0
@@ -56,13 +56,15 @@ class Noise:
         return _CORRELATED_PIXELS * self.variance
 
 
-def measure_noise(space: Space, samples: Array) -> Noise:
-    """Cross-validate a subspace with as many modes on samples (images, channels, pixels)."""
+def measure_noise(space: Space, samples: Array, groups: Array) -> Noise:
+    """Cross-validate a subspace with as many modes on samples (images, channels, pixels), by `groups`."""
     layout, flat = space.layout, samples.reshape(len(samples), -1)
-    folds = min(_FOLDS, len(samples), math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(samples)))
+    if not groups.any():  # One image leaves nothing to hold out but its own copies.
+        groups = np.arange(len(samples))
+    folds = min(_FOLDS, groups.max() + 1, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(samples)))
     scatter, count = np.zeros((layout.channels, layout.channels, layout.pixels)), 0
     for fold in track(range(folds), "Measuring the reconstruction error"):
-        held = np.arange(len(flat)) % _FOLDS == fold
+        held = groups % _FOLDS == fold
         others = principal_components(flat[~held], space.modes)
         left = (flat[held] - others.instance(others.project(flat[held]))).reshape(-1, *space.mean.shape)
         scatter += np.einsum("icp,idp->cdp", left, left)
@@ -166,9 +168,7 @@ class Detector:
     def _bin(self, sample: Array) -> Array:
         scale = self._bins / (self.space.high - self.space.low)
         levels = ((sample - self.space.low) * scale).clip(0, self._bins - 1).astype(np.uint16)
-        return (
-            levels[0] if len(levels) == 1 else (levels[0] * self._bins + levels[1]) * self._bins + levels[2]
-        )
+        return reduce(lambda bins, level: bins * self._bins + level, levels)
 
     def _split(self, residual: Array, spread: tuple[Array, Array], bins: Array, occluder: Array) -> Split:
         factors, peaks = spread
@@ -196,11 +196,14 @@ class Detector:
 @kernel
 def _squared_lengths(residual: Array, whitening: Array) -> Array:
     lengths = np.zeros(residual.shape[1], np.float32)
-    first, second, third = residual[0], residual[len(residual) // 2], residual[-1]
+    first, second = residual[0], residual[min(1, len(residual) - 1)]
+    third, fourth = residual[min(2, len(residual) - 1)], residual[-1]
+    weights = np.zeros(4, np.float32)
     for row in whitening:
-        a, b, c = (row[0], row[1], row[2]) if len(row) == 3 else (row[0], np.float32(0), np.float32(0))
+        weights[: len(row)] = row
+        a, b, c, d = weights
         for i in range(len(lengths)):
-            value = a * first[i] + b * second[i] + c * third[i]
+            value = a * first[i] + b * second[i] + c * third[i] + d * fourth[i]
             lengths[i] += value * value
     return lengths
 
