@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 
 from napari_aam.core.scheme import Scheme
@@ -126,5 +127,6 @@ def _by_position(table: Table) -> Pairs:
 def write(export: Export) -> dict[Path, str]:
     columns = carried(export, ("x", "y", "z"))
     header = ["image", *columns, ORIGIN, *(f"{name}_{axis}" for name in export.scheme.names for axis in "xy")]
-    rows = zip(export.xy.reshape(len(export), -1).tolist(), export.paths, *columns.values(), strict=True)
-    return {export.path: write_rows([header, *([*known, TOP_LEFT, *points] for points, *known in rows)])}
+    rows = zip(export.xy.reshape(len(export), -1), export.paths, *columns.values(), strict=True)
+    body = ([*known, TOP_LEFT, *points.tolist()] for points, *known in rows)
+    return {export.path: write_rows(chain([header], body))}

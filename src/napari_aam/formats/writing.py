@@ -70,7 +70,11 @@ def render(labels: Labels, path: Path, format: str | None = None) -> Rendering:
     if path.is_dir() and not chosen.file_each:
         raise IsADirectoryError(f"{path} is a folder, and {chosen.title} is one file. Name the file.")
     export = Export(labels, path)
-    contents = {file: text.encode() for file, text in chosen.write(export).items()}
+    try:
+        contents = {file: text.encode() for file, text in chosen.write(export).items()}
+    except UnicodeEncodeError as error:
+        around = error.object[max(error.start - 30, 0) : error.end + 15]
+        raise ValueError(f"A name is not valid Unicode, in {around!a}. Rename it.") from error
     return Rendering(contents, (*export.notes, *_losses(export, chosen)))
 
 

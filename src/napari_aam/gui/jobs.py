@@ -49,7 +49,7 @@ class Job:
         progressed: Callable[[str, int, int], None] = lambda *_: None,
     ) -> None:
         self._cancelled = False
-        self._reported = ("", 0.0)
+        self._reported = ("", 0, 0), 0.0
         self._counted = -math.inf
         self._progressed = progressed
         self._mailbox = _mailbox()
@@ -82,9 +82,10 @@ class Job:
             self._counted = time.monotonic()
         elif time.monotonic() - self._counted < _SECONDS_WITHIN_A_COUNT:
             return  # A part of one counted item, such as the search on one image of many.
-        last_task, last_time = self._reported
-        if task != last_task or time.monotonic() - last_time > _SECONDS_BETWEEN_REPORTS:
-            self._reported = (task, time.monotonic())
+        last, last_time = self._reported
+        due = task != last[0] or time.monotonic() - last_time > _SECONDS_BETWEEN_REPORTS
+        if due and (task, done, total) != last:
+            self._reported = (task, done, total), time.monotonic()
             self._post(self._progressed, task, done, total)
 
     def _post(self, callback: Callable[..., None], *arguments: Any) -> None:

@@ -63,9 +63,10 @@ class Status(QWidget):
         return bool(self._jobs)
 
     def say(self, text: str, *, failed: bool = False) -> None:
+        if failed != self.failed:
+            self._message.setStyleSheet("color: #f0705a" if failed else "")
         self.failed = failed
         self._message.setText(text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…")
-        self._message.setStyleSheet("color: #f0705a" if failed else "")
         self._message.setVisible(bool(text))
 
     def complain(self, error: Exception) -> None:

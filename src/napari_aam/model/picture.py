@@ -1,6 +1,7 @@
 """The object as a person would see it: textures of a mesh, drawn in the model's frame or in an image's."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,11 +40,18 @@ class Picture:
 
 def paste(warp: Warp, texture: Array) -> tuple[Array, Array]:
     """A texture (N,) as an image (rows, columns, channels), and that image's corner in the frame."""
-    corner = warp.places.min(axis=0)
-    places = warp.places - corner
-    frame = np.zeros((*(places.max(axis=0) + 1), warp.channels), np.float32)
-    frame[*places.T] = texture.reshape(len(places), -1)
+    corner, size, pixels = _layout(warp)
+    frame = np.zeros((*size, warp.channels), np.float32)
+    frame.reshape(-1, warp.channels)[pixels] = texture.reshape(len(pixels), -1)
     return frame, corner
+
+
+@lru_cache(maxsize=8)
+def _layout(warp: Warp) -> tuple[Array, Array, Array]:
+    """The corner and size of the box round the cells, and each cell's pixel in it."""
+    corner = warp.places.min(axis=0)
+    size = warp.places.max(axis=0) - corner + 1
+    return corner, size, (warp.places - corner) @ (size[1], 1)
 
 
 def picture_texture(warp: MeshWarp, image: Pyramid, shape: Array, mirrored: bool = False) -> Array:

@@ -23,6 +23,8 @@ def stages(fit: Fit) -> list[str]:
     if fit.fitter == "blend":
         names[0] = ["experts"] * len(names[0])
         names[-1][-1] = "mean"
+    elif fit.fitter == "cascade":
+        names = [["cascade"] * len(run) for run in names]
     return [name for run in names for name in run]
 
 
