@@ -1,6 +1,6 @@
 """The cost of five-fold cross-validation, beside five trainings and the fits done by hand.
 
-python benchmarks/cross_validation.py DATA [--sets NAME ...]
+python benchmarks/cross_validation.py DATA [--sets NAME ...] [--enlarge FACTOR]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import napari_aam as aam
@@ -25,10 +26,21 @@ def by_hand(labels, splits):
         aam.train(training.images, training.shapes).fit_many(labels.select(held).images)
 
 
+def enlarged(labels, factor, folder):
+    """The set as a camera of many more pixels would give it."""
+    files = [Path(folder, f"{row}.jpg") for row in range(len(labels))]
+    for source, file in zip(labels.images, files, strict=True):
+        with Image.open(source) as image:
+            size = (factor * image.width, factor * image.height)
+            image.resize(size, Image.Resampling.BILINEAR).convert("RGB").save(file)
+    return aam.Labels(files, (labels.shapes + 0.5) * factor - 0.5, labels.scheme)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", default=["wings", "snails", "cephalograms"])
+    parser.add_argument("--enlarge", type=int, metavar="FACTOR")
     options = parser.parse_args()
     print("| set | images | five folds | by hand | five whole trainings and the fits | audit | report |")
     print("| --- " * 7 + "|")
@@ -37,6 +49,8 @@ def main():
         for name in options.sets:
             labels = aam.read_landmarks(options.data / name / "train")
             aam.Report(aam.evaluate(labels.select(range(4)), folds=2)).save(page)
+            if options.enlarge:
+                labels = enlarged(labels, options.enlarge, scratch)
             evaluation, ours = seconds(aam.evaluate, labels)
             model, training = seconds(aam.train, labels.images, labels.shapes)
             times = [

@@ -61,6 +61,7 @@ def test_large_images_are_shrunk_to_fit_in_memory_with_their_points_in_place(tmp
     labels = aam.Labels([tmp_path / f"a.{suffix}"], [shape], aam.Scheme.numbered(2))
     assert pool.Pool(labels).factor == 1
     monkeypatch.setattr(pool, "MOST_BYTES", 1000)
+    monkeypatch.setattr(pool, "finest_size", lambda _: 300)
     held = pool.Pool(labels)
     assert (held.factor, pool.Pool(labels, size=600).factor, held.sizes.tolist()) == (4, 2, [[1503, 1801]])
     found = np.array(center_of_mass(np.maximum(held[0], 20) - 20))

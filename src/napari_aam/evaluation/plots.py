@@ -50,16 +50,15 @@ def plot_landmarks(axes: Axes, distances: Mapping[str, Array], names: Sequence[s
 
 
 def plot_learning(axes: Axes, counts: Array, errors: Array, unit: str) -> None:
-    """The mean, median and middle half of `errors` (counts, images) against the `counts` of labels."""
+    """The median and middle half of `errors` (counts, images) against the `counts` of labels."""
     low, median, high = np.nanpercentile(errors, [25, 50, 75], axis=1)
     axes.fill_between(counts, low, high, color=_colour(0), alpha=0.2, linewidth=0, label="middle half")
     axes.plot(counts, median, "o-", color=_colour(0), markersize=4, label="median")
-    axes.plot(counts, mean_known(errors), "o--", color=_colour(1), markersize=4, label="mean")
     axes.set_xscale("log")
     axes.set_xticks(counts, list(map(str, counts)))
     axes.minorticks_off()
     axes.set(ylim=(0, None), xlabel="Labelled images", ylabel=_plain(_short("Error", unit)))
-    axes.legend()
+    axes.legend(loc="lower left", ncols=2)
 
 
 def _short(what: str, unit: str) -> str:

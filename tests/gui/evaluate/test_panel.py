@@ -3,6 +3,7 @@ import pytest
 from evaluation_kit import Oracle, numbered_set, oracles, true_shape  # noqa: F401
 from labelling_kit import mean_model, own_home  # noqa: F401
 from napari.components import ViewerModel
+from qtpy.QtCore import QPoint, Qt
 
 import napari_aam as aam
 from napari_aam.gui.evaluate.method import MODEL
@@ -136,6 +137,14 @@ def test_a_click_opens_a_suspect_file_and_leaves_nothing_behind(evaluated, label
     do(panel.findings.choose, 0)
     layers.remove("5.png")
     qtbot.waitUntil(lambda: not layers)
+
+
+def test_each_click_on_a_row_chooses_it_once(evaluated, qtbot):
+    table, chosen = evaluated.findings.table, []
+    table.chosen.connect(chosen.append)
+    for _ in range(2):
+        qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(5, 5))
+    assert chosen == [0, 0]
 
 
 def test_layers_are_evaluated_and_a_click_goes_to_the_slice(panel, labels, do):

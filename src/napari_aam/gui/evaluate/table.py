@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, cast
 
 from qtpy.QtCore import QAbstractTableModel, QItemSelection, QModelIndex, Qt, Signal
-from qtpy.QtGui import QFont
+from qtpy.QtGui import QFont, QMouseEvent
 from qtpy.QtWidgets import QHeaderView, QTableView
 
 if TYPE_CHECKING:
@@ -59,7 +59,6 @@ class TableView(QTableView):
         )
         self._rows.hide()
         self._rows.setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.clicked.connect(lambda index: self.chosen.emit(index.row()))
 
     def show_table(self, table: Table, columns: int | None = None, struck: set[int] | None = None) -> None:
         """The first `columns`, with a line through the rows that are in `struck` now or later."""
@@ -71,6 +70,13 @@ class TableView(QTableView):
         self.setColumnWidth(0, min(self.columnWidth(0), _WIDEST))
         lines = min(len(table.rows), _MOST_LINES)
         self.setFixedHeight(self._header.sizeHint().height() + (lines + 1) * self._rows.defaultSectionSize())
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """A click on the row that is selected already chooses it again."""
+        before = self.selectedIndexes()[:1]
+        super().mousePressEvent(event)
+        if before and before == self.selectedIndexes()[:1]:
+            self.chosen.emit(before[0].row())
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
