@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from qtpy.QtCore import QEventLoop, QPoint, Qt, QTimer
+from qtpy.QtCore import QEvent, QEventLoop, QPoint, Qt, QTimer
 from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import (
@@ -46,6 +46,8 @@ def pause(seconds):
     loop = QEventLoop()
     QTimer.singleShot(max(int(seconds * 1000), 0), loop.quit)
     loop.exec()
+    # The main loop, which a script never returns to, would do this.
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 class Monkey:

@@ -31,7 +31,7 @@ import numpy as np
 import psutil
 import tifffile
 from labelling_actions import Monkey, pause
-from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QApplication
 
 from napari_aam import read_image
 from napari_aam.gui.launch import open_panels
@@ -137,7 +137,8 @@ def run(viewer, folder, options):
         if elapsed >= len(memory) * 60 * options.minutes / 40:
             gc.collect()
             memory.append(psutil.Process().memory_info().rss >> 20)
-            print(f"{elapsed / 60:5.1f} min  {memory[-1]} MB  {dict(counts)}", flush=True)
+            alive = f"{len(gc.get_objects())} objects, {len(QApplication.allWidgets())} widgets"
+            print(f"{elapsed / 60:5.1f} min  {memory[-1]} MB  {alive}  {dict(counts)}", flush=True)
         pause((time.process_time() - spent) / options.share - (time.monotonic() - start))
     # The first quarter loads every panel's code and kernels.
     _, early, _, late = (np.median(part) for part in np.array_split(memory, 4))
@@ -159,18 +160,10 @@ if __name__ == "__main__":
     faulthandler.enable()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         make_folder(folder := Path(scratch, "крылья and 翅 #1"))
-        viewer, failed = napari.Viewer(), [True]
+        viewer = napari.Viewer()
         viewer.window.resize(1366, 740)
         open_panels(viewer, folder)
-
-        def main():
-            try:
-                failed[0] = run(viewer, folder, options)
-            finally:
-                napari.qt.get_qapp().exit()
-
-        QTimer.singleShot(0, main)
-        napari.qt.get_qapp().exec()
+        failed = run(viewer, folder, options)
         viewer.close()
         close_sequences()
-    sys.exit(failed[0])
+    sys.exit(failed)

@@ -2,7 +2,7 @@
 
     python benchmarks/labelling_speed.py DATA [SET]
 
-Times are by the clock, since a person waits for the disk and for other threads too.
+A person waits by the clock. Processor time, of all threads, says more on a busy machine.
 """
 
 import argparse
@@ -25,6 +25,8 @@ from napari_aam import read_image, read_landmarks
 from napari_aam.gui.label.panel import LabelPanel
 from napari_aam.project.records import Status
 
+CLOCKS = ("By the clock", "Processor time")
+
 
 class Paints(QObject):
     """Counts how often any canvas is painted."""
@@ -37,6 +39,10 @@ class Paints(QObject):
         return False
 
 
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 def settle(panel):
     pause(0.05)
     while panel.status.busy or len(panel.bench.session.tasks):
@@ -44,11 +50,11 @@ def settle(panel):
 
 
 def until_painted(action, paints):
-    before, start = paints.count, time.perf_counter()
+    before, start = paints.count, clocks()
     action()
     while paints.count == before:
         QApplication.processEvents()
-    return time.perf_counter() - start
+    return clocks() - start
 
 
 def enter(panel, labels, scratch):
@@ -85,8 +91,10 @@ def enter(panel, labels, scratch):
         pause(0.2)
         times.append((ours, until_painted(show, paints)))
     bare.close()
-    ours, theirs = np.median(times[5:], axis=0) * 1000
-    print(f"Enter to the next proposal {ours:.0f} ms, bare napari {theirs:.0f} ms: {ours / theirs:.2f}x")
+    for clock, ours, theirs in zip(CLOCKS, *np.median(times[5:], axis=0) * 1000, strict=True):
+        print(
+            f"{clock}: Enter to the next proposal {ours:.0f} ms, napari {theirs:.0f} ms: {ours / theirs:.2f}x"
+        )
 
 
 def mixed_folder(folder, count, source):
@@ -110,17 +118,18 @@ def mixed_folder(folder, count, source):
 def many(panel, source, scratch):
     def opening(folder):
         panel.close_project()
-        start = time.perf_counter()
+        start = clocks()
         panel.open_folder(folder)
         while panel.bench is None or panel.bench.session.pixels is None:
             pause(0.005)
         QApplication.processEvents()
-        return time.perf_counter() - start
+        return clocks() - start
 
     opening(mixed_folder(scratch / "warm", 10, source))
     few, lots = (opening(mixed_folder(scratch / str(count), count, source)) for count in (10, 10_000))
     again = opening(scratch / "10000")
-    print(f"Opening 10 images {few:.2f} s, 10,000 {lots:.2f} s (again {again:.2f} s): {lots - few:+.2f} s")
+    for clock, a, b, c in zip(CLOCKS, few, lots, again, strict=True):
+        print(f"{clock}: opening 10 images {a:.2f} s, 10,000 {b:.2f} s (again {c:.2f} s): {b - a:+.2f} s")
     session, memory = panel.bench.session, {}
     session.arrange("name")
     for visited in range(1, 401):

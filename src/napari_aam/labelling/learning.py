@@ -4,7 +4,9 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,9 @@ from napari_aam.project.store import Project
 EXAMPLES_OF_A_LANDMARK = 3
 MOST_TRAINING_IMAGES = 1000
 _MOST_KEPT_MODELS = 12
+
+# Allocators keep freed memory for the thread that used it, so all training is done by the same one.
+_trainer = ThreadPoolExecutor(1, "napari-aam training")
 
 
 class Learner:
@@ -129,7 +134,7 @@ def _train(sources: list[PathLike], shapes: Array, scheme: Scheme, names: list[s
     images, shapes = _Upright(sources, flipped, names), shapes.copy()
     for row in np.flatnonzero(flipped):
         shapes[row, :, 1] = images[row].shape[1] - 1 - shapes[row, :, 1]
-    return train_model(images, shapes, scheme, names)
+    return _trainer.submit(copy_context().run, train_model, images, shapes, scheme, names).result()
 
 
 class _Upright(Sequence):

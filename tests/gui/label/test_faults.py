@@ -9,9 +9,10 @@ import pytest
 from labelling_kit import TRIANGLE
 from napari.utils.key_bindings import KeymapHandler
 from numpy.testing import assert_allclose, assert_array_equal
-from qtpy.QtWidgets import QLineEdit, QWidget
+from qtpy.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from napari_aam.core.progress import Cancelled, report
+from napari_aam.gui.panel import Panel
 from napari_aam.labelling import learning
 from napari_aam.project.records import Key, Status
 
@@ -90,10 +91,13 @@ def test_a_held_enter_accepts_one_image(person):
     assert person.session.key == Key("3.png")
 
 
-def test_enter_in_a_field_of_another_panel_accepts_nothing(person, qtbot):
-    qtbot.addWidget(field := QLineEdit())
-    field.show()
+@pytest.mark.parametrize("kind", [QLineEdit, QPushButton])
+def test_enter_in_another_panel_accepts_nothing(person, qtbot, kind):
+    qtbot.addWidget(other := Panel(person.viewer))
+    other.add(field := kind())
+    other.show()
     field.activateWindow()
+    field.setFocus()
     qtbot.waitUntil(field.hasFocus)
     person.press("Enter")
     assert person.session.key == Key("2.png")

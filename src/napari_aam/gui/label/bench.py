@@ -223,7 +223,7 @@ class Bench(QWidget):
                 widget.hide()
 
     def _bind(self, layer: Any) -> None:
-        bind_keys(layer, self._menus, self.perform)
+        bind_keys(layer, self._menus, self)
 
     def _say(self, text: str) -> None:
         self.status.say(text)

@@ -19,6 +19,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_aam.gui.panel import Panel
+
 if TYPE_CHECKING:
     from napari_aam.gui.label.bench import Bench
 
@@ -129,12 +131,19 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
     }
 
 
-def bind_keys(layer: Layer, menus: dict[str, list[Command]], perform: Callable[..., None]) -> None:
+def _is_typing_elsewhere(bench: QWidget) -> bool:
+    """napari passes on the keys that a field or another panel ignores. Enter there must accept nothing."""
+    widget = QApplication.focusWidget()
+    while widget is not None and not isinstance(widget, QLineEdit | QAbstractSpinBox | Panel):
+        widget = widget.parentWidget()
+    return widget is not None and not widget.isAncestorOf(bench)
+
+
+def bind_keys(layer: Layer, menus: dict[str, list[Command]], bench: Bench) -> None:
     def handler(command: Command) -> Callable:
         def press(_: Layer) -> None:
-            # napari passes on the keys that a field ignores. Enter there must not accept an image.
-            if not isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
-                perform(command.action)
+            if not _is_typing_elsewhere(bench):
+                bench.perform(command.action)
 
         # napari does not repeat a generator while its key is down.
         def press_once(layer: Layer) -> Iterator[None]:
