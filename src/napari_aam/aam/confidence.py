@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from napari_aam.core.arrays import Array, expect
 from napari_aam.fitting.consensus import Belief
@@ -20,8 +21,10 @@ VERDICTS = {
 }
 _FAILED = 0.25
 _MEAN_LENGTH = math.sqrt(math.pi) / 2  # Of a round Gaussian error, over its root mean square.
-_POOLED = 4  # How many images the landmarks' common ratio is worth.
+_POOLED = 16  # How many images the landmarks' common ratio is worth.
+_EVEN = 4  # How many an even share for the experts is worth.
 _MODELLED = 30  # How many images the prior's correlations are worth.
+_TIES_REACH = 0.35  # Object sizes.
 
 
 class Confidence(NamedTuple):
@@ -53,12 +56,14 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`ratios` (landmarks,) turn the experts' doubt into expected error. `error` is its usual mean, in
-    object sizes. `matches` holds the usual match at each scale. `covariance` (2u, 2u) is that of the errors
-    in the model's frame. `share` is the weight of the experts' shape beside Gauss-Newton's.
+    """`ratios` (landmarks,) turn the experts' doubt, which is usually `doubts`, into expected error. `error`
+    is its usual mean. Both are in object sizes. `matches` holds the usual match at each scale.
+    `covariance` (2u, 2u) is that of the errors in the model's frame. `share` is the weight of the experts'
+    shape beside Gauss-Newton's.
     """
 
     ratios: Array
+    doubts: Array
     error: float
     matches: Array
     covariance: Array
@@ -66,7 +71,8 @@ class Calibration:
 
     def __post_init__(self) -> None:
         expect(self.covariance, (2 * len(self.ratios),) * 2, np.float32, "The errors' covariance")
-        if not (self.error > 0 and (self.matches > 0).all()):
+        expect(self.doubts, self.ratios.shape, np.float64, "The usual doubts")
+        if not (self.error > 0 and (self.doubts > 0).all() and (self.matches > 0).all()):
             raise ValueError("The usual error and matches must be positive.")
 
     @classmethod
@@ -80,7 +86,9 @@ class Calibration:
         frames = list(zip((pose.inverse for pose in poses), trials, strict=True))
         errors = np.array([frame(trial.shape) - frame(trial.truth) for frame, trial in frames])
         doubts = np.array([_doubt(trial.belief, trial.shape) * frame.scale**2 for frame, trial in frames])
+        typical = np.exp(np.log(_root_trace(doubts)).mean(axis=0)) * (1 if unseen else 1.5)
         lengths, spreads = np.linalg.norm(errors, axis=2), _MEAN_LENGTH * _root_trace(doubts)
+        spreads *= _tempering(_root_trace(doubts) / typical) if unseen else 1
         known = ~np.isnan(lengths)
         lengths = np.where(known, lengths, 0) if unseen else 3 * spreads
         # One lost fit must not set the scale for all.
@@ -93,20 +101,23 @@ class Calibration:
         matches = np.median([np.mean(trial.belief.matches, axis=1) for trial in trials], axis=0)
         covariance = _error_covariance(errors if unseen else errors[:0], doubts.mean(axis=0), ratios, model)
         usual = float(np.median((spreads * ratios).mean(axis=1))) * (1 if unseen else 1.5)
-        return cls(ratios, usual, np.maximum(matches * (1 if unseen else 0.4), 1.0), covariance, share)
+        return cls(
+            ratios, typical, usual, np.maximum(matches * (1 if unseen else 0.4), 1.0), covariance, share
+        )
 
     def judge(self, belief: Belief, shape: Array, size: float, blended: bool) -> Confidence:
         """The confidence in `shape`, given what the experts believe of an object `size` pixels across."""
-        covariances = _doubt(belief, shape if blended else belief.shape) * self.ratios[:, None, None] ** 2
-        if not blended:
-            covariances += _outer(shape - belief.shape)
+        doubts = _doubt(belief, shape if blended else belief.shape)
+        gains = _tempering(_root_trace(doubts) / size / self.doubts)
+        apart = 0 if blended else _outer(shape - belief.shape)
+        covariances = doubts * self.ratios[:, None, None] ** 2
         likeness = belief.match / self.matches.mean()
         recognised = np.interp(likeness, (0, 0.3, 0.5, 0.85, 1.5), (0, 0.02, 0.25, 0.95, 1))
-        excess = _MEAN_LENGTH * _root_trace(covariances).mean() / size / self.error
+        excess = _MEAN_LENGTH * _root_trace(covariances + apart).mean() / size / self.error
         score = recognised / (1 + (excess / 2.5) ** 3)
         # What is not recognised could be anywhere.
         lost = (0.2 * size * np.clip(1 - likeness / 0.55, 0, 1)) ** 2
-        return Confidence(covariances + lost * np.eye(2), float(score))
+        return Confidence(covariances * gains[:, None, None] ** 2 + apart + lost * np.eye(2), float(score))
 
 
 def _experts_share(trials: Sequence[Trial]) -> float:
@@ -115,7 +126,16 @@ def _experts_share(trials: Sequence[Trial]) -> float:
     for belief, shape, truth in trials:
         blends = shape + shares[:, None, None] * (belief.shape - shape)
         errors += np.log(np.nanmean(np.linalg.norm(blends - truth, axis=2), axis=1) + 1e-9)
-    return 0.5 + (float(shares[errors.argmin()]) - 0.5) * len(trials) / (len(trials) + _POOLED)
+    return 0.5 + (float(shares[errors.argmin()]) - 0.5) * len(trials) / (len(trials) + _EVEN)
+
+
+def _tempering(unusual: Array) -> Array:
+    """Factors for doubts (..., landmarks) that are `unusual` times the usual ones.
+
+    One landmark's doubt overstates its error, and doubt all over the image understates it.
+    """
+    logarithms = np.log(unusual.clip(0.4, 2.5))
+    return np.exp(0.9 * logarithms.mean(axis=-1, keepdims=True).clip(-0.3, 0.4) - 0.25 * logarithms)
 
 
 def _doubt(belief: Belief, shape: Array) -> Array:
@@ -143,9 +163,10 @@ def _error_covariance(errors: Array, doubts: Array, ratios: Array, model: ShapeM
     rows = np.nan_to_num(errors).reshape(len(errors), 2 * count)
     typical = np.sqrt(own.trace())
     rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True) / typical, 1)
-    return ((rows.T @ rows + _MODELLED * tied * scales * scales[:, None]) / (len(rows) + _MODELLED)).astype(
-        np.float32
-    )
+    pooled = (rows.T @ rows + _MODELLED * tied * scales * scales[:, None]) / (len(rows) + _MODELLED)
+    # Between distant landmarks, a few trials show mostly chance.
+    nearness = np.exp(-cdist(model.mean, model.mean, "sqeuclidean") / (2 * _TIES_REACH**2))
+    return (pooled * np.kron(nearness, np.ones((2, 2)))).astype(np.float32)
 
 
 def _pairs(values: Array) -> Array:

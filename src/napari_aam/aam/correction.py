@@ -17,9 +17,12 @@ from napari_aam.model.symmetry import is_mirrored
 if TYPE_CHECKING:
     from napari_aam.aam.trained import Model
 
-_FAR = 0.15  # A pin moved by this many object sizes may mean that the whole fit was lost.
-_WEAK, _STRONG = 0.25, 0.45  # Shares of a landmark's error that the pins explain: ignored, and fully heeded.
-_HAND = 0.05  # A pin's own error, as a share of the variance of the model's.
+# A pin moved by this many object sizes may mean that the whole fit was lost: a doubtful one, or any.
+_FAR, _VERY_FAR = 0.15, 0.3
+# The pins are ignored where they explain less than this share of a landmark's error, and fully heeded
+# from twice that. It is for 15 landmarks, and falls as they get denser.
+_WEAK = 0.25
+_HAND = 0.08  # A pin's own error, as a share of the variance of the model's.
 
 
 def correct(model: "Model", image: ImageSource, fit: Fit | Array, pins: Pins) -> Fit:
@@ -35,7 +38,8 @@ def correct(model: "Model", image: ImageSource, fit: Fit | Array, pins: Pins) ->
     if not pins:
         return fit
     pose = fit_similarity(shapes.mean, fit.shape, fit.mirrored)
-    if np.nanmax(np.linalg.norm(points - fit.shape, axis=1)) > _FAR * pose.scale:
+    far = _FAR if fit.score < 0.5 else _VERY_FAR
+    if np.nanmax(np.linalg.norm(points - fit.shape, axis=1)) > far * pose.scale:
         afresh = model.fit(image, pins=pins)
         elsewhere = np.median(np.linalg.norm(afresh.shape - fit.shape, axis=1)) > _FAR / 3 * pose.scale
         if elsewhere and (fit.failed or afresh.score > min(0.8 * fit.score, 0.5)):
@@ -61,7 +65,8 @@ def _condition(
     among = covariance[np.ix_(rows, rows)] + np.diag(_HAND * np.repeat(variances[pinned], 2) + 1e-12)
     gain = np.linalg.solve(among, covariance[rows]).T
     explained = (gain * covariance[:, rows]).sum(axis=1).reshape(-1, 2).sum(axis=1) / variances
-    heed = np.interp(explained, (_WEAK, _STRONG), (0, 1))
+    weak = _WEAK * np.sqrt(15 / np.clip(len(shape), 15, 100))
+    heed = np.interp(explained, (weak, 2 * weak), (0, 1))
     moves = (gain @ (pose.inverse(pins[pinned]) - local[pinned]).ravel()).reshape(-1, 2) * heed[:, None]
     moved = np.where(pinned[:, None], pins, shape + moves @ pose.matrix[:, :2].T)
     left = np.where(pinned, 0, 1 - heed * explained)

@@ -13,6 +13,8 @@ from napari_aam.model.procrustes import Similarity, object_size
 _TURNS = 24
 _GROWTH = 1.2
 _BOX_GROWTH = 1.12
+_BOX_SIZES = ({-1, 0, 1}, {-1, 0, 1}, {-5, -3, -1, 0, 1, 3})
+_SMALLEST_RUNG = 22  # Below the largest: a fortieth of the image. The cost of a size grows as it shrinks.
 _SMALLEST = 20  # Pixels across.
 _ANGLE_SPREAD = 0.17  # Radians, around each training image's.
 _SIZE_SPREAD = 0.25  # Of the logarithm.
@@ -45,12 +47,12 @@ class PosePrior:
         return surprise + 3 * math.log1p((away * away + grown * grown) / 6)
 
     def widening(self) -> Iterator[list[Similarity]]:
-        """Poses without positions: those like the training images', every angle and hand, every size."""
+        """Poses without positions: like the training images', flipped, at every angle, at every size."""
         step = 2 * math.pi / _TURNS
         turns = {round(angle / step + side) % _TURNS for angle in self._angles for side in (-0.7, 0, 0.7)}
         hands = set(self._hands.tolist())
         both = hands if self._guide.symmetric else {False, True}
-        sizes, all_sizes = self._rungs() if self._box is None else ({-1, 0, 1}, {-5, -3, -1, 0, 1, 3})
+        sizes, large, every = self._rungs() if self._box is None else _BOX_SIZES
 
         def pose(turn: int, size: int, hand: bool) -> Similarity:
             turned = Similarity(complex(math.cos(turn * step), math.sin(turn * step)), 0, hand)
@@ -59,8 +61,15 @@ class PosePrior:
             unit = object_size(self._box) / object_size(turned(self._guide.shape.mean))
             return turned._replace(factor=turned.factor * unit * _BOX_GROWTH**size)
 
+        flips = {(side * _TURNS // 2 - turn) % _TURNS for turn in turns for side in (0, 1)}
+        stages = (
+            (turns, sizes, hands),
+            (flips, sizes, both - hands),
+            (range(_TURNS), large, both),
+            (range(_TURNS), every, both),
+        )
         done: set[tuple[int, int, bool]] = set()
-        for stage in ((turns, sizes, hands), (range(_TURNS), sizes, both), (range(_TURNS), all_sizes, both)):
+        for stage in stages:
             fresh = sorted(set(product(*stage)) - done)
             done.update(fresh)
             yield [pose(*choice) for choice in fresh]
@@ -69,12 +78,12 @@ class PosePrior:
         near = np.exp((np.cos(self._angles - angle) - 1) / _ANGLE_SPREAD**2)
         return (near * (self._hands == mirrored)).mean(axis=-1)
 
-    def _rungs(self) -> tuple[set[int], set[int]]:
-        """The likely sizes and all of them, as powers of _GROWTH."""
+    def _rungs(self) -> tuple[set[int], ...]:
+        """As powers of _GROWTH: the likely sizes, those large enough to try at every angle, and all."""
         largest = max(math.floor(math.log(1.5 * max(self._image_shape), _GROWTH)), 10)
         least = min(largest, math.ceil(math.log(_SMALLEST, _GROWTH)))
         rungs = self._sizes / math.log(_GROWTH)
         seen = {min(max(round(rung + side), least), largest) for rung in rungs for side in (-0.6, 0, 0.6)}
-        # A photograph taken closer, or resized, is likelier than an object lost in a large one.
-        seen = {size for size in seen if size >= max(seen) - 10}
-        return seen, set(range(max(least, min(min(seen) - 4, largest - 11)), largest + 1))
+        seen = {size for size in seen if size >= min(max(seen), largest - _SMALLEST_RUNG)}
+        large = {size for size in seen if size >= max(seen) - 10}
+        return seen, large, set(range(max(least, min(min(large) - 4, largest - 11)), largest + 1))

@@ -13,16 +13,19 @@ from napari_aam.model.experts import correlate
 from napari_aam.model.features import feature_windows
 from napari_aam.model.guide import Guide
 from napari_aam.model.procrustes import Similarity, as_complex, fit_similarity, object_size
+from napari_aam.model.shape import POSE, ShapeModel
 
 Scored = tuple[float, Belief]
 
 _TRIAL_SCALES = 2  # How many of the experts' scales every candidate goes through.
-# Scores are matches as a share of the usual one, less this much for each unit of the pose's surprise.
-_SURPRISE = 0.03
-_ENOUGH = (0.8, 0.55, -np.inf)  # The score at which the search stops, after each widening.
+# A candidate's merit is its match as a share of the usual one, less these times: the surprise of its pose,
+# the deviations of its shape, the spread of its landmarks' matches, and the logarithm of their doubt.
+_SURPRISE, _DEVIATIONS, _SPREAD, _DOUBT = 0.035, 0.02, 0.6, 0.5
+# The match at which the search stops after each widening. An outline can match its own mirror image well.
+_ENOUGH = (np.inf, 0.8, 0.55, -np.inf)
 _TRIED = 4
-_RIVAL = 0.25  # A peak this far behind the best is not tried.
-_CLOSE = 0.1  # A candidate this near the best goes on to the next scale with it.
+_RIVAL = 0.35  # A peak this far behind the best is not tried.
+_CLOSE = 0.2  # A candidate this near the best goes on to the next scale with it.
 
 
 class Anchor(NamedTuple):
@@ -52,18 +55,18 @@ def search(
 
     def advanced(belief: Belief, scales: int) -> Scored:
         belief = agree(guide.shape, guide.scales[len(belief.matches) : scales], image, belief, pins)
-        surprise = prior.surprise(fit_similarity(mean, belief.shape, belief.mirrored), belief.shape)
-        return belief.match / usual[:scales].mean() - _SURPRISE * surprise, belief
+        return _merit(guide.shape, belief, _likeness(belief, usual), prior), belief
 
     tried: list[Scored] = []
+    highest = -np.inf
     for poses, enough in zip(prior.widening(), _ENOUGH, strict=True):
         peaks = [peak for pose in poses for peak in _peaks(guide, image, pose, box, pins)]
         peaks = [(match / usual[0] - _SURPRISE * prior.surprise(at, at(mean)), at) for match, at in peaks]
-        starts = _leading(
-            [(score, Belief(at(mean), at.mirrored)) for score, at in peaks], _RIVAL, 0.11, _TRIED
-        )
-        tried += [advanced(start._replace(path=(start.shape,)), _TRIAL_SCALES) for _, start in starts]
-        if max((score for score, _ in tried), default=-np.inf) >= enough:
+        highest = max([highest, *(score for score, _ in peaks)])
+        starts = [(score, Belief(at(mean), at.mirrored)) for score, at in peaks if score >= highest - _RIVAL]
+        for _, start in _leading(starts, _RIVAL, 0.11, _TRIED):
+            tried.append(advanced(start._replace(path=(start.shape,)), _TRIAL_SCALES))
+        if tried and _likeness(_best_first(tried)[0][1], usual).mean() >= enough:
             break
     dropped: list[Scored] = []
     for scales in range(_TRIAL_SCALES + 1, len(guide.scales) + 1):
@@ -72,8 +75,21 @@ def search(
             break
         dropped += [entry for entry in tried if not any(entry[1] is belief for _, belief in rivals)]
         tried = [advanced(belief, scales) for _, belief in rivals]
-    ranked = _best_first(tried) + _best_first(dropped)
-    return ranked[0][1], tuple(Candidate(belief.shape, score, belief.mirrored) for score, belief in ranked)
+    ranked = [belief for _, belief in _best_first(tried) + _best_first(dropped)]
+    return ranked[0], tuple(Candidate(b.shape, float(_likeness(b, usual).mean()), b.mirrored) for b in ranked)
+
+
+def _likeness(belief: Belief, usual: Array) -> Array:
+    """Each landmark's match as a share of the usual one. Almost anything matches at the coarsest scale."""
+    return (belief.matches / usual[: len(belief.matches), None])[1:].mean(axis=0)
+
+
+def _merit(model: ShapeModel, belief: Belief, likeness: Array, prior: PosePrior) -> float:
+    pose = fit_similarity(model.mean, belief.shape, belief.mirrored)
+    deviations = model.project(pose.inverse(belief.shape))[POSE:] / np.sqrt(model.variances)
+    doubt = np.sqrt(belief.covariances.trace(axis1=1, axis2=2)).mean() / pose.scale
+    faults = _SURPRISE * prior.surprise(pose, belief.shape) + _DEVIATIONS * np.linalg.norm(deviations)
+    return float(likeness.mean() - faults - _SPREAD * likeness.std() - _DOUBT * np.log(doubt + 1e-9))
 
 
 def _anchor(mean: Array, pose: Similarity, box: Array | None, pins: Array | None) -> Anchor | None:

@@ -138,12 +138,14 @@ def _shrink(region: Array, block: int, mixing: Array, offset: float, gain: float
     rows, columns, depth = region.shape
     result = np.empty((len(mixing), max(rows // block, 2), max(columns // block, 2)), np.float32)
     line = np.empty(columns, np.float32)
-    scale, shift = gain / float32(block * block), offset * gain
+    # Four rows of a tall block stand for it, since reading memory is what takes the time.
+    skip = max(block // 4, 1)
+    scale, shift = gain * float32(skip) / float32(block * block), offset * gain
     for channel in range(len(mixing)):
         red, green, blue = mixing[channel, 0], mixing[channel, 1], mixing[channel, 2]
         for row in range(result.shape[1]):
             line[:] = 0
-            for step in range(block):
+            for step in range(skip // 2, block, skip):
                 source = region[min(row * block + step, rows - 1)].reshape(-1)
                 if depth == 1:
                     for c in range(columns):
