@@ -56,6 +56,17 @@ def test_a_dropped_block_is_seen_through_and_the_stack_is_untouched(panel, press
     np.testing.assert_array_equal(stack.data, scenes(20))
 
 
+def test_results_go_when_another_image_takes_the_layer(panel, press):
+    panel.viewer.add_image(scenes(8))
+    press(panel.train_button)
+    panel.image.value = layer = panel.viewer.add_image(CLEAN)
+    press(panel.drop_button)
+    assert len(panel.viewer.layers) > 2
+    layer.data = scenes(1, seed=2)[0]
+    press()
+    assert len(panel.viewer.layers) == 2
+
+
 def test_a_stroke_is_reconstructed_with_a_subspace_from_a_folder_and_a_file(panel, press, tmp_path):
     for number, image in enumerate(scenes(12, colour=True)):
         Image.fromarray(image).save(tmp_path / f"{number}.png")

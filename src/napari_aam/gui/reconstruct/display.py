@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from napari.components import ViewerModel
+from napari.utils import CyclicLabelColormap
 
 from napari_aam.core.arrays import Array
 from napari_aam.gui.planes import Plane
@@ -23,6 +24,11 @@ TITLES = {
     "inliers": "inlier points",
 }
 _MOST_POINTS = 2500
+
+
+def one_colour(name: str) -> CyclicLabelColormap:
+    """For a mask. Given a dictionary of colours, napari would first freeze for a second to compile."""
+    return CyclicLabelColormap(["transparent", name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +87,7 @@ class Display:
                 self.layers.image(
                     TITLES[name], pixels, plane, limits=(low, high), colormap=plane.layer.colormap
                 )
-        self.layers.mask(TITLES["mask"], outcome.mask, plane, colormap={None: "transparent", 1: "yellow"})
+        self.layers.mask(TITLES["mask"], outcome.mask, plane, colormap=one_colour("yellow"))
         self.layers.get(TITLES["mask"]).contour = max(1, round(outcome.spacing))
 
     def choose(self, picture: str, stage: str | None, mask: bool) -> None:

@@ -9,6 +9,7 @@ from napari.layers import Labels
 
 from napari_aam.core.arrays import Array
 from napari_aam.gui.planes import Plane
+from napari_aam.gui.reconstruct.display import one_colour
 from napari_aam.gui.results import ResultLayers
 
 FILLS = ("white", "black", "noise")
@@ -56,7 +57,7 @@ class Occluder:
         self._layers.remove()
 
     def _draw(self, plane: Plane, mask: Array) -> Labels:
-        layer = self._layers.mask(_NAME, mask, plane, opacity=0.6, colormap={None: "transparent", 1: "cyan"})
+        layer = self._layers.mask(_NAME, mask, plane, opacity=0.6, colormap=one_colour("cyan"))
         layer.contour = max(1, min(mask.shape) // 300)
         layer.events.paint.connect(self._changed)
         return layer

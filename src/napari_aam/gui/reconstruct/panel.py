@@ -47,6 +47,7 @@ class ReconstructPanel(Panel):
             timer.timeout.connect(action)
         self.display, self.occluder = Display(self.viewer), Occluder(self.viewer, self._painted)
         self._asked: Plane | None = None
+        self._replaced = False
         self._stages: list[str] = []
 
         self.source = RadioButtons(label="Train on", choices=list(_HINTS), orientation="horizontal")
@@ -156,7 +157,8 @@ class ReconstructPanel(Panel):
             doubt = f"\nUnreliable. {outcome.doubt}" if outcome.doubt else ""
             self.status.say(f"{title}: {outcome.report}{doubt}", failed=bool(doubt))
 
-        self._asked = plane
+        self._asked, self._replaced = plane, False
+        plane.layer.events.data.connect(self._data_changed)
         self.status.run("Reconstructing", work, show)
 
     def paint(self) -> None:
@@ -215,9 +217,15 @@ class ReconstructPanel(Panel):
     def _moved(self, *_: Any) -> None:
         self._after_move.start()
 
+    def _data_changed(self, event: Any) -> None:
+        """The Label panel shows each image in the same layer, where an old result would lie over it."""
+        if self._asked and event.source is self._asked.layer:
+            self._replaced = True
+            self._moved()
+
     def _follow_image(self) -> None:
         """Reconstruct each slice that comes on screen, and drop the results of an image that was left."""
-        if self._asked and self._asked.layer is not self.image.value:
+        if self._asked and (self._replaced or self._asked.layer is not self.image.value):
             self.status.cancel()
             self.occluder.clear()
             self._forget()
@@ -230,7 +238,11 @@ class ReconstructPanel(Panel):
         self.display.clear()
 
     def _stage_choices(self, _: Any) -> list[tuple[str, str | None]]:
-        return [("hidden", None), *((name, name) for name in self._stages[:-1]), (_LAST_STAGE, _LAST_STAGE)]
+        return [
+            ("not shown", None),
+            *((name, name) for name in self._stages[:-1]),
+            (_LAST_STAGE, _LAST_STAGE),
+        ]
 
     def _choose(self, *_: Any) -> None:
         stage = self._stages[-1] if self._stages and self.stage.value == _LAST_STAGE else self.stage.value
