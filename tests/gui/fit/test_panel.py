@@ -6,6 +6,7 @@ import pytest
 from napari.components import ViewerModel
 from panel_kit import SAMPLE, distance, wait, wing_model, wings
 
+from napari_aam.gui.fit.comparison import run_fitters
 from napari_aam.gui.fit.overlays import ellipses
 from napari_aam.gui.fit.panel import FitPanel
 
@@ -152,6 +153,13 @@ def test_fitters_are_compared_from_one_start(qtbot, fitted):
             assert float(table.item(row, 1).text()) == pytest.approx(distance(fit.shape, TRUTH), abs=0.01)
             starts.append(fit.steps[0].shape)
     assert np.ptp(starts, axis=0).max() < 1e-3
+
+
+def test_costs_in_the_table_are_in_one_unit():
+    fitters = ["regression", "fast-sic"]
+    regression, newton = run_fitters(wing_model("combined"), IMAGES[0], fitters, {"start": TRUTH})
+    assert newton.cost == pytest.approx(newton.fit.cost, rel=0.2)
+    assert regression.cost == pytest.approx(newton.cost, rel=1)
 
 
 def test_with_nothing_to_fit_the_panel_says_what_is_missing(panel):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -32,14 +32,19 @@ _SHAPES, _MESHES = "Compared shapes", "Compared meshes"
 
 @dataclass(frozen=True)
 class Trial:
+    """`cost` is the appearance model's at the finest level, whatever the fitter itself minimises."""
+
     fit: Fit
     seconds: float
+    cost: float
 
 
 def run_fitters(
     model: Model, image: Array, fitters: Sequence[str], start: dict[str, Any], **options: Any
 ) -> list[Trial]:
     """Each of `fitters` from one shape: the one given, or where the search or a box puts it."""
+    from napari_aam.fitting.track import Run
+
     shared: dict[str, Any] = {
         "pins": start.get("pins"),
         "start": model.fit(image, **start, **options).steps[0].shape,
@@ -51,7 +56,8 @@ def run_fitters(
         began = time.perf_counter()
         fit = model.fit(image, fitter=fitter, **shared, **options)
         seconds = time.perf_counter() - began
-        trials.append(Trial(with_steps(fit), seconds))
+        [result] = replace(fit, runs=(Run.unmeasured(len(model.levels) - 1, [fit.shape]),)).steps
+        trials.append(Trial(with_steps(fit), seconds, result.cost))
     return trials
 
 
@@ -108,7 +114,7 @@ class Comparison(QTableWidget):
             fit = trial.fit
             self._results[fit.fitter] = Fitted(fit, model, plane)
             error = "unknown" if truth is None else f"{mean_error(fit.shape, truth):.2f}"
-            for column, text in enumerate([error, f"{fit.cost:.3g}", f"{1000 * trial.seconds:.1f}"], 1):
+            for column, text in enumerate([error, f"{trial.cost:.3g}", f"{1000 * trial.seconds:.1f}"], 1):
                 self.setItem(self._fitters.index(fit.fitter), column, QTableWidgetItem(text))
         if trials:
             self._overlay([trial.fit for trial in trials], model, plane)

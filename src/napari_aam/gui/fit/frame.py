@@ -54,11 +54,12 @@ class FrameLayers:
             board = Board((top + _GAP * width, left), width / sheet.shape[1])
             captions["features"] = board.corner
             self.layers.image(_FEATURES, sheet, board, limits=(0, 1), colormap="viridis")
+        corners, written = np.array(list(captions.values())), self.layers.get(_CAPTIONS)
+        if self._shown is None or (written is not None and not np.array_equal(written.data, corners)):
+            text = {"string": "{caption}", "anchor": "upper_left", "size": 8, "color": "#9aa4b0"}
+            self.layers.points(_CAPTIONS, corners, None, {"caption": list(captions)}, text=text, size=0)
         if self._shown is None:
             self._shown = (plane, pictures, features)
-            text = {"string": "{caption}", "anchor": "upper_left", "size": 8, "color": "#9aa4b0"}
-            corners = np.array(list(captions.values()))
-            self.layers.points(_CAPTIONS, corners, None, {"caption": list(captions)}, text=text, size=0)
             look_at(self._viewer, plane.layer, *self.layers)
 
 
