@@ -14,10 +14,11 @@ from statistics import median
 
 import numpy as np
 from PIL import Image
-from sets import distances, read_part
+from sets import read_part
 from threadpoolctl import threadpool_limits
 
 import napari_aam as aam
+from napari_aam.evaluation.errors import relative_distances
 
 PIXELS = 50e6
 FILES = {"large.jpg": {"quality": 90}, "large.png": {"compress_level": 1}, "large.tif": {}}
@@ -40,13 +41,13 @@ def enlarged(path, shape):
 def compare(folder, scratch):
     train, test = read_part(folder, "train"), read_part(folder, "test")
     model = aam.train(*train.take(60))
-    usual = distances([model.fit(test.paths[0]).shape], test.shapes[:1]).mean()
+    usual = relative_distances(model.fit(test.paths[0]).shape, test.shapes[0]).mean()
     image, truth = enlarged(test.paths[0], test.shapes[0])
     for name, settings in FILES.items():
         image.save(file := scratch / name, **settings)
         readers = (lambda path: np.asarray(Image.open(path)), aam.read_image, model.fit)
         *decoders, fitting = (median(seconds(read, file) for _ in range(3)) for read in readers)
-        error = distances([model.fit(file).shape], truth[None]).mean()
+        error = relative_distances(model.fit(file).shape, truth).mean()
         print(
             f"{folder.name:13} {image.mode:3} {file.suffix}: decoded in {1000 * min(decoders):4.0f} ms,",
             f"read and fitted in {1000 * fitting:4.0f} ms, {fitting / min(decoders):.2f}x;",

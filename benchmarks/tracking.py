@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 from moving import moving_object
-from sets import distances, read_part
+from sets import read_part
 from threadpoolctl import threadpool_limits
 
 import napari_aam as aam
+from napari_aam.evaluation.errors import relative_distances
 
 FRAMES, HIDDEN = 100, range(45, 55)
 SEEN = np.setdiff1d(range(FRAMES), HIDDEN)
@@ -40,7 +41,7 @@ def measure(model, image, shape, speed, seed):
     _, clear_time = timed(lambda: aam.track(model, frames[: HIDDEN.start]))
     confirmed = aam.track(model, frames, {20: truth[20]})
     lone, free, led = (
-        100 * distances(shapes, truth[SEEN]).mean(axis=1)
+        100 * relative_distances(shapes, truth[SEEN]).mean(axis=1)
         for shapes in (seen, tracked.shapes[SEEN], confirmed.shapes[SEEN])
     )
     return {
@@ -79,8 +80,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=["wings", "snails", "cephalograms", "lfpw"])
-    parser.add_argument("--sequences", type=int, default=6)
-    parser.add_argument("--labels", type=int, default=150, help="the most training images")
+    parser.add_argument("--sequences", type=int, default=4)
+    parser.add_argument("--labels", type=int, default=100, help="the most training images")
     parser.add_argument("--speed", type=float, default=1.0)
     parser.add_argument("--tuning", action="store_true", help="move held-out training images instead")
     options = parser.parse_args()
