@@ -52,3 +52,13 @@ def test_a_number_of_thousands_of_digits_is_refused_by_name(tmp_path):
     (tmp_path / "a.json").write_text(f'{{"images": {"9" * 5000}}}')
     with pytest.raises(ValueError, match=r"a\.json.*digits"):
         read_landmarks(tmp_path / "a.json")
+
+
+def test_half_a_character_in_a_name_is_refused_and_a_whole_one_is_not(tmp_path):
+    path = tmp_path / "a.json"
+    text = '{"imagePath": "a.png",\n"shapes": [{"label": "NAME", "points": [[1, 2]], "shape_type": "point"}]}'
+    path.write_text(text.replace("NAME", r"\ud83d\ude00 \\ud800"))
+    assert read_landmarks(path).names == ("\U0001f600 \\ud800",)
+    path.write_text(text.replace("NAME", r"\ud800"))
+    with pytest.raises(ValueError, match=r"line 2.*half of a character"):
+        read_landmarks(path)

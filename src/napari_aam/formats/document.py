@@ -21,6 +21,8 @@ NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
 DECIMAL_COMMA = re.compile(r",\d\d?(?!\d)|,\d{4}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _THOUSANDS_POINT = re.compile(r"\s*[1-9]\.\d{3}\s*")
+# In JSON: a backslash, a whole surrogate pair, or (the group) half of one.
+_ESCAPES = re.compile(r"\\(?i:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 
 
@@ -95,6 +97,9 @@ class Document:
         """The top-level object, or an empty one if the file is something else."""
         if not (self.path.suffix.lower().endswith("json") or re.match(r'\s*\{\s*"', self.text)):
             return {}
+        if half := next((found for found in _ESCAPES.finditer(self.text) if found[1]), None):
+            line = self.text.count("\n", 0, half.start()) + 1
+            raise self.error(f"{half[0]} is half of a character, so that name is damaged", line)
         try:
             return data if isinstance(data := json.loads(self.text), dict) else {}
         except json.JSONDecodeError as error:
