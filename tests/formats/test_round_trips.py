@@ -136,7 +136,8 @@ def test_the_written_numbers_follow_each_convention(tmp_path):
     assert '"points": [[10.5, 20.0], [null, null]]' in (tmp_path / "a.ljson").read_text()
 
 
-def test_a_name_that_is_not_unicode_is_shown(tmp_path):
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_a_name_that_is_not_unicode_is_shown(tmp_path, name):
     labels = Labels([tmp_path / "caf\udce9.png"], np.ones((1, 2, 2)), Scheme.numbered(2))
     with pytest.raises(ValueError, match=r"not valid Unicode.*caf"):
-        write_landmarks(labels, tmp_path / "a.csv")
+        write_landmarks(labels, tmp_path / name)

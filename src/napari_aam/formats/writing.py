@@ -71,6 +71,7 @@ def render(labels: Labels, path: Path, format: str | None = None) -> Rendering:
         raise IsADirectoryError(f"{path} is a folder, and {chosen.title} is one file. Name the file.")
     export = Export(labels, path)
     try:
+        "\n".join(export.paths).encode()  # JSON would escape such a name, and be unreadable.
         contents = {file: text.encode() for file, text in chosen.write(export).items()}
     except UnicodeEncodeError as error:
         around = error.object[max(error.start - 30, 0) : error.end + 15]
