@@ -20,6 +20,7 @@ import tempfile
 import threading
 import time
 import traceback
+import warnings
 from collections import Counter, deque
 from contextlib import closing
 from pathlib import Path
@@ -78,6 +79,8 @@ class Watch(logging.Handler):
         threading.excepthook = lambda event: self.raised(event.exc_value)
         for name in ("napari_aam", "vispy"):
             logging.getLogger(name).addHandler(self)
+        # napari makes a warning of an exception in a mouse callback.
+        warnings.filterwarnings("error", "mouse callback")
         complain = Status.complain
 
         def checked(status, error):

@@ -25,7 +25,7 @@ def stored(project):
 
 random.seed(0)
 torn = 0
-for _ in range(200):
+for turn in range(200):
     reading, writing = os.pipe()
     if not (editor := os.fork()):
         project = Project(sys.argv[1])
@@ -37,6 +37,9 @@ for _ in range(200):
     os.close(writing)
     with open(reading, "rb", buffering=0) as reports:
         first = reports.read(4096)
+        # However busy the machine, every other editor finishes an edit.
+        while turn % 2 and first.count(b" ") < 2 and (more := reports.read(4096)):
+            first += more
         time.sleep(random.uniform(0, 0.015))
         os.kill(editor, signal.SIGKILL)
         os.waitpid(editor, 0)
@@ -55,7 +58,7 @@ def test_every_finished_edit_survives_200_kills(folder):
     run = subprocess.run([sys.executable, "-c", KILLER, folder], capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
     edits, killed_while_writing = map(int, run.stdout.split())
-    assert edits > 20 and killed_while_writing > 10
+    assert edits >= 100 and killed_while_writing > 10
 
 
 def test_a_full_disk_says_so_and_loses_nothing(project):

@@ -83,6 +83,14 @@ def test_the_ruler_sets_the_scale_of_every_image(person, monkeypatch):
     assert "0.05 mm/pixel" in person.bench.details.text()
 
 
+def test_a_length_that_is_no_number_is_refused_in_words(person, monkeypatch):
+    answer(monkeypatch, "2 mm", "mm", "this image")
+    person.press("R")
+    person.click((40, 5))
+    person.click((40, 55))
+    assert "must be a number" in person.message
+
+
 def test_fit_all_goes_to_the_worst_and_the_good_are_accepted_in_bulk(person, monkeypatch):
     monkeypatch.setattr(work, "_MOST_AT_ONCE", 2)
     person.press("D", "Shift-P")

@@ -53,7 +53,7 @@ class Bench(QWidget):
             source.said.connect(self._say)
             source.failed.connect(status.complain)
         self.layers.made.connect(self._bind)
-        self.mouse.measured.connect(self.work.set_scale)
+        self.mouse.measured.connect(lambda ends: self.perform(lambda: self.work.set_scale(ends)))
         self.mouse.tool_changed.connect(self._describe)
         self.landmarks.doubleClicked.connect(lambda: self.perform(self.landmarks.rename))
         session.changed.connect(self._describe)
