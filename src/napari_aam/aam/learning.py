@@ -26,7 +26,8 @@ _CORRELATED = 25.0  # How many neighbouring samples tell as much as one independ
 _COARSEST_EXPERTS = 12  # Cells across the object.
 _SCALE_STEP = 1.75
 _GUIDE_MODES = 44
-_FEW = 40  # Up to this many specimens, each is also seen turned and scaled both ways.
+_ENOUGH = 40  # Images that the experts learn from, whatever that costs.
+_FEW = 16  # Up to this many specimens, each is also seen turned and scaled both ways.
 _JITTER = (0.17, 0.12)  # Radians, and the logarithm of the scale.
 _PICTURES = 200
 
@@ -93,9 +94,9 @@ class GuideLearner:
     ) -> None:
         self._mean, self._symmetric = shape.mean, any(specimen.twin for specimen in specimens)
         self._copies = 3 if len(specimens) <= _FEW else 1
-        most_views = min(most_views, max(3 * _FEW, 30_000 // len(shape.mean)))
+        most_views = min(most_views, max(3 * _ENOUGH, 30_000 // len(shape.mean)))
         own = [specimen for specimen in specimens if not specimen.twin]
-        most = max(most_views // (self._copies * (1 + self._symmetric)), min(len(own), _FEW))
+        most = max(most_views // (self._copies * (1 + self._symmetric)), min(len(own), _ENOUGH))
         self.images = _covering(own, most)
         count = max(3, round(math.log(finest / _COARSEST_EXPERTS, _SCALE_STEP)) + 1)
         self._sizes = np.geomspace(_COARSEST_EXPERTS, max(finest, 2 * _COARSEST_EXPERTS), count).tolist()

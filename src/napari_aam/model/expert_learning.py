@@ -4,6 +4,7 @@ Features of any photograph are correlated from cell to cell in much the same way
 images give that covariance well. Once it is divided out, even one example makes a sharp detector.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ BACKGROUND_SPAN = SIDE + 6
 
 _RIDGE = 0.2  # Added to the background's covariance, in units of its mean variance.
 _OWN_SCATTER = 70.0  # How many examples it takes for a landmark's own covariance to count as much.
+_SOLVING_STEPS = 6
 _MODES = 6
 _MODE_WEIGHT = 0.33
 _MODE_CENTRING = 0.5
@@ -38,14 +40,15 @@ class PatchBank:
 
     @classmethod
     def of(cls, size: float, patches: Array, known: Array, surroundings: Array) -> "PatchBank":
-        """From `patches` (landmarks, views, SIDE, SIDE, 8) and `surroundings` (count, span, span, 8)."""
+        """From `patches` (landmarks, views, SIDE, SIDE, 8), which it uses up, and wider `surroundings`."""
         background = surroundings.mean(axis=(0, 1, 2))
         centred = surroundings - background
         centred += np.float32(_SIGN_DOUBT / 2) * (centred - np.roll(centred, 4, axis=3))
         covariance = _stationary_covariance(centred)
         covariance[np.diag_indices_from(covariance)] += _RIDGE * covariance.diagonal().mean() + 1e-6
         whitening, _ = linalg.lapack.strtri(linalg.cholesky(covariance, lower=True), lower=True)
-        rows = patches.reshape(-1, len(whitening)) - np.tile(background, SIDE * SIDE)
+        rows = patches.reshape(-1, len(whitening))
+        rows -= np.tile(background, SIDE * SIDE)
         white = linalg.blas.strmm(1.0, whitening, rows.T, lower=True, overwrite_b=True).T
         white = white.reshape(*known.shape, -1)
         white[~known] = 0
@@ -56,33 +59,34 @@ class PatchBank:
 
         Every filter is a mix of the examples, so the work is done on their products.
         """
-        chosen = np.flatnonzero(views)
-        known = self.known[:, chosen].astype(np.float32)
-        products = self.products[:, chosen[:, None], chosen]
-        shares = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
-        with_mean = np.einsum("lij,lj->li", products, shares)
-        strength = np.vecdot(with_mean, shares)
-        toward = (with_mean - strength[:, None]) * known
-        scatter = products - with_mean[:, :, None] - toward[:, None]
-        scatter *= known[:, :, None] * known[:, None]
-        ridge = np.float32(_OWN_SCATTER * copies) * np.eye(len(chosen), dtype=np.float32)
-        discounted = np.linalg.solve(scatter + ridge, toward[..., None])[..., 0]
+        known = (self.known & views).astype(np.float32)[:, None]
+        shares = known / np.maximum(known.sum(axis=2, keepdims=True), 1)
+
+        def centred(mixes: Array) -> Array:
+            """Mixes (landmarks, count, views) of centred examples, as mixes of the examples themselves."""
+            return mixes * known - np.vecdot(mixes, known)[..., None] * shares
+
+        def onto_centred(products: Array) -> Array:
+            return (products - np.vecdot(products, shares)[..., None]) * known
+
+        def scatter(mixes: Array) -> Array:
+            return onto_centred(centred(mixes) @ self.products)
+
+        with_mean = shares @ self.products
+        strength, toward = np.vecdot(with_mean, shares), onto_centred(with_mean)
+        discounted = _solve(scatter, _OWN_SCATTER * copies, toward)
         gain = strength / np.maximum(strength - np.vecdot(discounted, toward), 1e-6)
-        modes = _leading_modes(scatter, min(_MODES, len(chosen) - 1))
-        mixing = np.concatenate([-discounted[:, None], modes], axis=1) * known[:, None]
-        mixing -= mixing.sum(axis=2, keepdims=True) * shares[:, None]
-        mixing[:, 0] = (mixing[:, 0] + shares) * gain[:, None]
-        heat = _TEMPERATURE * (self.size / 48) ** _BY_SIZE * (len(known) / 20) ** _BY_LANDMARKS
+        modes = _leading_modes(scatter, known, min(_MODES, int(views.sum()) - 1))
+        mixing = np.concatenate([(shares - centred(discounted)) * gain[..., None], centred(modes)], axis=1)
+        heat = _TEMPERATURE * (self.size / 48) ** _BY_SIZE * (len(mixing) / 20) ** _BY_LANDMARKS
         mixing[:, 0] /= heat
         mixing[:, 1:] *= np.sqrt(_MODE_WEIGHT / heat)
-        spread = np.zeros((*mixing.shape[:2], len(views)), np.float32)
-        spread[..., chosen] = mixing
-        white = spread @ self.patches
+        white = mixing @ self.patches
         filters = (white.reshape(-1, white.shape[2]) @ self.whitening).reshape(
             *white.shape[:2], SIDE, SIDE, 8
         )
         offsets = filters.sum(axis=(2, 3)) @ self.background
-        offsets[:, 1:] += _MODE_CENTRING * np.vecdot(mixing[:, 1:], with_mean[:, None])
+        offsets[:, 1:] += _MODE_CENTRING * np.vecdot(mixing[:, 1:], with_mean)
         return Experts(self.size, filters, offsets, np.linalg.norm(white[:, 0], axis=1))
 
 
@@ -96,10 +100,20 @@ def _stationary_covariance(windows: Array) -> Array:
     return blocks.transpose(0, 1, 4, 2, 3, 5).reshape(SIDE * SIDE * 8, -1)
 
 
-def _leading_modes(scatter: Array, count: int) -> Array:
+def _solve(scatter: Callable[[Array], Array], ridge: float, wanted: Array) -> Array:
+    """x such that scatter(x) + ridge x = `wanted`, by conjugate gradients, which the ridge makes quick."""
+    found, left, direction = np.zeros_like(wanted), wanted, wanted
+    for _ in range(_SOLVING_STEPS):
+        image, before = scatter(direction) + ridge * direction, np.vecdot(left, left)[..., None] + 1e-20
+        length = before / (np.vecdot(direction, image)[..., None] + 1e-12)
+        found, left = found + length * direction, left - length * image
+        direction = left + np.vecdot(left, left)[..., None] / before * direction
+    return found
+
+
+def _leading_modes(scatter: Callable[[Array], Array], known: Array, count: int) -> Array:
     """Orthonormal mixes (landmarks, count, views) of centred examples that span their main variation."""
-    mixes = np.random.default_rng(0).standard_normal((scatter.shape[1], count), np.float32)
-    for _ in range(2):
-        mixes, _ = np.linalg.qr(scatter @ mixes)
-    energies, turns = np.linalg.eigh(mixes.swapaxes(1, 2) @ scatter @ mixes)
-    return (mixes @ turns * ((energies > 0.1) / np.sqrt(np.maximum(energies, 0.1)))[:, None]).swapaxes(1, 2)
+    mixes = known * np.random.default_rng(0).standard_normal((count, known.shape[2]), np.float32)
+    mixes = np.linalg.qr(scatter(scatter(mixes)).swapaxes(1, 2))[0].swapaxes(1, 2)
+    energies, turns = np.linalg.eigh(scatter(mixes) @ mixes.swapaxes(1, 2))
+    return turns.swapaxes(1, 2) @ mixes * ((energies > 0.1) / np.sqrt(np.maximum(energies, 0.1)))[..., None]
