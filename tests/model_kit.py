@@ -19,8 +19,12 @@ def sample(part):
     return [aam.read_image(path) for path in labels.images], labels.shapes
 
 
+def trained(count=12, preset="default", **options):
+    return _trained(count, preset=preset, **options)
+
+
 @cache
-def trained(count=12, **options):
+def _trained(count, **options):
     images, shapes = sample("train")
     return aam.train(images[:count], shapes[:count], **options)
 

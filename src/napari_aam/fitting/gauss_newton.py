@@ -30,6 +30,7 @@ CONVERGED, EXHAUSTED = "converged", "reached the iteration limit"
 DIVERGED = "diverged, so its best iterate is kept"
 
 _PIN_WEIGHT = 0.1  # For each sample that its landmark has, which outweighs any texture.
+_MOST_GAIN = 1.6  # Far from the optimum the linear model asks for steps that are too short.
 _LONGEST_STEP = 0.1  # Mean move of the landmarks in one step, in object sizes.
 
 
@@ -114,7 +115,7 @@ def _steps(
     iteration: int,
     longest: float,
 ) -> Array:
-    """Record each fit's cost and solve for its step, which is halved for as long as the cost rises."""
+    """Record each fit's cost and solve for its step, which shrinks while the cost rises and else grows."""
     steps = np.zeros(gradients.shape)
     for slot, item in enumerate(items):
         weights, system = path[iteration, item], hessians[slot] + stiffness[item]
@@ -128,8 +129,8 @@ def _steps(
         costs[iteration, item] = cost
         if iteration and cost > costs[iteration - 1, item]:
             gains[item] *= 0.5
-        else:
-            gains[item] = min(1.0, gains[item] * 1.25)
+        elif iteration:
+            gains[item] = min(_MOST_GAIN, gains[item] * 1.25)
         solve_in_place(system, step)
         length = np.sqrt((step * step).sum())
         if length < np.inf:
