@@ -40,7 +40,7 @@ def correct(model: "Model", image: ImageSource, fit: Fit | Array, pins: Pins) ->
     pose = fit_similarity(shapes.mean, fit.shape, fit.mirrored)
     far = _FAR if fit.score < 0.5 else _VERY_FAR
     if np.nanmax(np.linalg.norm(points - fit.shape, axis=1)) > far * pose.scale:
-        afresh = model.fit(image, pins=pins)
+        afresh = model.fit(image, pins=pins, robust=fit.occlusion is not None)
         elsewhere = np.median(np.linalg.norm(afresh.shape - fit.shape, axis=1)) > _FAR / 3 * pose.scale
         if elsewhere and (fit.failed or afresh.score > min(0.8 * fit.score, 0.5)):
             fit, pose = afresh, fit_similarity(shapes.mean, afresh.shape, afresh.mirrored)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from napari_aam.aam.cleaner import Occlusion
 from napari_aam.aam.confidence import Confidence
 from napari_aam.aam.examples import open_image
+from napari_aam.aam.veil import Occlusion
 from napari_aam.aam.views import FrameView, View, frame_view, image_view
 from napari_aam.core.arrays import Array
 from napari_aam.fitting.consensus import Belief, agree
@@ -60,7 +60,7 @@ class Fit:
         guide = self.model.guide
         belief = agree(guide.shape, guide.scales, open_image(self.image), Belief(self.shape, self.mirrored))
         size = fit_similarity(guide.shape.mean, belief.shape, self.mirrored).scale
-        return self.model.calibration.judge(belief, self.shape, size, blended=False)
+        return self.model.calibration.judge(belief, self.shape, size, blended=self.fitter == "blend")
 
     @property
     def uncertainty(self) -> Array:

@@ -19,11 +19,10 @@ class FastForward:
         level, modes = self._level, self._level.appearance.basis
         # The step is additive, so these are the image's own gradients, not the warped image's.
         gradients = np.stack([slope.sample(level.warp, items, shapes) for slope in self._canvas.gradients], 1)
-        weights = project(level, errors)
         if not self._exact:
-            return plain_system(level, gradients, errors - weights @ modes)
-        cross = level.warp.sampling.cross(gradients, modes) @ level.shape_basis.T
-        return projected_system(level, gradients, errors, weights, cross)
+            return plain_system(level, gradients, errors - project(level, errors) @ modes)
+        cross, weights = level.warp.sampling.cross_and_project(gradients, modes, errors)
+        return projected_system(level, gradients, errors, weights, cross @ level.shape_basis.T)
 
     def moved(self, items: Array, steps: Array) -> None:
         pass

@@ -67,13 +67,13 @@ def descend(
             if not len(items):
                 break
         shapes = model.instance(weights)
-    everyone = np.arange(count)
-    for when in (ends, 0 * ends):
-        if np.isnan(costs[when, everyone]).any():
-            at = path[when, everyone]
-            errors = canvas.sample(level.warp, everyone, model.instance(at)) - level.appearance.mean
-            penalties = np.vecdot(at, (stiffness @ at[..., None])[..., 0] - 2 * pulls)
-            costs[when, everyone] = residual_costs(level, errors) + penalties
+    # The last iterate has no cost yet, nor has the first under a rule that does not come by it.
+    unknown = np.flatnonzero(np.isnan(costs[0]))
+    when, whose = np.append(ends, 0 * unknown), np.append(np.arange(count), unknown)
+    at = path[when, whose]
+    errors = canvas.sample(level.warp, whose, model.instance(at)) - level.appearance.mean
+    penalties = np.vecdot(at, (stiffness[whose] @ at[..., None])[..., 0] - 2 * pulls[whose])
+    costs[when, whose] = residual_costs(level, errors) + penalties
     for item, (track, pose) in enumerate(zip(tracks, poses, strict=True)):
         steps = slice(ends[item] + 1)
         run = Run(

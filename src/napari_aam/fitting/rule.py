@@ -52,6 +52,8 @@ def plain_system(level: Level, gradients: Array, errors: Array, weights: Array |
 
 def project(level: Level, errors: Array) -> Array:
     """d = A'e, (count, m)."""
+    if len(errors) <= 3:  # A matrix product would first copy A, which costs more than reading it thrice.
+        return (level.appearance.basis @ errors[..., None])[..., 0]
     return errors @ level.appearance.basis.T
 
 

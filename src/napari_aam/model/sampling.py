@@ -62,7 +62,11 @@ class Sampling:
 
     def cross(self, gradients: Array, rows: Array) -> Array:
         """A'(GB) as (count, m, 2u), for `rows` A' (m, N)."""
-        return _cross(gradients, rows, self.weights, self.bounds, self.vertices, self.landmarks)
+        return self.cross_and_project(gradients, rows, rows[:0])[0]
+
+    def cross_and_project(self, gradients: Array, rows: Array, errors: Array) -> tuple[Array, Array]:
+        """`cross`, and A'e (count, m) from the same pass over A."""
+        return _cross(gradients, rows, errors, self.weights, self.bounds, self.vertices, self.landmarks)
 
     def jacobian(self, gradient: Array, basis: Array) -> Array:
         """J' (n, N) in full, for one gradient (2, N) and a shape basis (n, 2u)."""
@@ -134,8 +138,15 @@ def _add_block(matrix: Array, row: int, column: int, first: float, mixed: float,
 
 @kernel
 def _cross(
-    gradients: Array, rows: Array, weights: Array, bounds: Array, vertices: Array, landmarks: int
-) -> Array:
+    gradients: Array,
+    rows: Array,
+    errors: Array,
+    weights: Array,
+    bounds: Array,
+    vertices: Array,
+    landmarks: int,
+) -> tuple[Array, Array]:
+    projections = np.empty((len(errors), len(rows)), np.float32)
     crossed = np.zeros((len(gradients), len(rows), 2 * landmarks), np.float32)
     corners, last = len(weights), len(rows) - 1
     # Four rows at a time share each load of the gradient; a short last group repeats the last row.
@@ -157,4 +168,11 @@ def _cross(
                     for offset in range(min(4, len(rows) - first)):
                         target[first + offset, column] += sums[offset][0]
                         target[first + offset, column + 1] += sums[offset][1]
-    return crossed
+        for item, error in enumerate(errors):
+            pe = qe = re = se = float32(0)
+            for at in range(len(error)):
+                e = error[at]
+                pe, qe, re, se = pe + p[at] * e, qe + q[at] * e, re + r[at] * e, se + s[at] * e
+            for offset in range(min(4, len(rows) - first)):
+                projections[item, first + offset] = (pe, qe, re, se)[offset]
+    return crossed, projections
