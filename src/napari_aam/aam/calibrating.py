@@ -1,6 +1,6 @@
 """Cross-validation within training, which tells the model how large its errors are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.progress import report, watching
 from napari_aam.fitting import blend
 from napari_aam.fitting.track import Track
+from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.shape import ShapeModel
 
 _FOLDS = 4
+_BYTES, _FIT_BYTES = 64 << 20, 8 << 20  # For a block, and what a fit needs beside its image.
 
 
 def calibrate(
@@ -39,14 +41,23 @@ def calibrate(
         known = shape_model_of([specimen for specimen in specimens if specimen.image not in hidden], True)
         guide = guides.without(hidden, known)
         refining = levels.without(hidden, known, blend.LEVELS) if levels else ()
-        for index in held:
+        for block in _blocks(examples, [own[index] for index in held]):
             report("Measuring its own errors", len(trials), min(len(images), enough))
-            specimen = own[index]
-            track = Track(examples.open(index), specimen.pose(known.mean)(known.mean), specimen.mirrored)
+            tracks = [Track(image, s.pose(known.mean)(known.mean), s.mirrored) for image, s in block]
             with watching(None):
-                blend.blend(guide, refining, [track], share=0)
-            assert track.belief
-            trials.append(
-                Trial(track.belief, track.shape, np.where(specimen.known[:, None], specimen.shape, np.nan))
-            )
+                blend.blend(guide, refining, tracks, share=0)
+            for track, (_, specimen) in zip(tracks, block, strict=True):
+                assert track.belief
+                truth = np.where(specimen.known[:, None], specimen.shape, np.nan)
+                trials.append(Trial(track.belief, track.shape, truth))
     return Calibration.of(trials, shape.resized(1, 100), order, unseen=folds > 1)
+
+
+def _blocks(examples: Examples, specimens: Sequence[Specimen]) -> Iterator[list[tuple[Pyramid, Specimen]]]:
+    """The specimens with their images, a few at a time, since fits are quicker together."""
+    block = []
+    for specimen in specimens:
+        block.append((examples.open(specimen.image), specimen))
+        if specimen is specimens[-1] or sum(image.pixels.nbytes + _FIT_BYTES for image, _ in block) > _BYTES:
+            yield block
+            block = []
