@@ -1,0 +1,54 @@
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module, reload
+
+import pytest
+
+from napari_aam.core.progress import Cancelled, watching
+from napari_aam.gui import warming
+
+TOY = """
+import numba
+
+@numba.njit(cache=True)
+def double(number):
+    return 2 * number
+"""
+
+
+def stop(*_):
+    raise Cancelled
+
+
+def test_another_process_compiles_once_while_work_waits(tmp_path, monkeypatch):
+    while warming.is_compiling():  # For a panel of an earlier test.
+        time.sleep(0.1)
+    (tmp_path / "toy_kernel.py").write_text(TOY)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    toy, run, jobs = import_module("toy_kernel"), subprocess.run, []
+    monkeypatch.setattr("napari_aam.aam.warmup.compile_kernels", lambda: toy.double(1))
+    monkeypatch.setattr(warming, "_COMPILE", "import toy_kernel; toy_kernel.double(1)")
+
+    def cancelled():
+        with watching(stop):
+            toy.double(2)
+
+    def compile_elsewhere(*arguments, **options):
+        jobs.append(workers.submit(toy.double, 4))
+        with pytest.raises(Cancelled):
+            workers.submit(cancelled).result()
+        assert not toy.double.signatures
+        run(*arguments, **options)
+
+    monkeypatch.setattr(subprocess, "run", compile_elsewhere)
+    with ThreadPoolExecutor(2) as workers:
+        warming._load_kernels()
+    assert jobs[0].result() == 8
+    assert toy.double.stats.cache_hits
+
+    reload(toy)
+    warming._load_kernels()
+    assert len(jobs) == 1
+    assert not toy.double.stats.cache_misses
