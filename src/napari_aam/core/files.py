@@ -1,13 +1,17 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Paths, and writing a file so that a failure leaves the old one whole."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, TypeGuard
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def is_path(source: object) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike)
 
 
 @contextmanager

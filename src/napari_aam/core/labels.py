@@ -68,19 +68,14 @@ class Labels:
 
     def to_scheme(self, scheme: Scheme) -> Self:
         """The same points under `scheme`: by name or, where either side only numbers them, in order."""
-        if len(scheme) == len(self.scheme) and _counted(scheme) + _counted(self.scheme) > (
-            set(scheme.names) == set(self.names)
-        ):
+        counts = scheme.is_count, self.scheme.is_count
+        by_order = all(counts) if set(scheme.names) == set(self.names) else any(counts)
+        if by_order and len(scheme) == len(self.scheme):
             return replace(self, scheme=scheme)
         if unknown := [name for name in self.names if name not in scheme.names]:
             raise ValueError(f"These landmarks are not in the scheme: {', '.join(unknown)}.")
-        if _counted(self.scheme) and len(scheme) != len(self.scheme):
+        if self.scheme.is_count and len(scheme) != len(self.scheme):
             raise ValueError(f"These labels have {len(self.scheme)} landmarks, not {len(scheme)}.")
         shapes = np.full((len(self), len(scheme), 2), np.nan)
         shapes[:, [scheme.names.index(name) for name in self.names]] = self.shapes
         return replace(self, shapes=shapes, scheme=scheme)
-
-
-def _counted(scheme: Scheme) -> bool:
-    """Whether the names are only a count, from 0 or from 1."""
-    return any(scheme.names == tuple(map(str, range(first, first + len(scheme)))) for first in (0, 1))

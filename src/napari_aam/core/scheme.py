@@ -1,7 +1,9 @@
 """What the landmarks are called and how they relate."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 
@@ -41,6 +43,27 @@ class Scheme:
     def numbered(cls, count: int) -> Self:
         """Landmarks named 1 to `count`."""
         return cls(tuple(str(number) for number in range(1, count + 1)))
+
+    def select(self, order: Sequence[int]) -> Self:
+        """Just the landmarks at these indices, in this order, with the links that remain among them."""
+        new = {old: index for index, old in enumerate(order)}
+
+        def kept(groups: Sequence[Sequence[int]]) -> tuple:
+            remains = (tuple(new[index] for index in group if index in new) for group in groups)
+            return tuple(group for group in remains if len(group) > 1)
+
+        names = tuple(self.names[index] for index in order)
+        return type(self)(names, kept(self.edges), kept(self.pairs), kept(self.curves))
+
+    @property
+    def is_count(self) -> bool:
+        """Whether the names are only a count, from 0 or from 1."""
+        return any(self.names == tuple(map(str, range(first, first + len(self)))) for first in (0, 1))
+
+    @property
+    def lines(self) -> list[tuple[int, int]]:
+        """The landmarks to join in a drawing: the edges, and the neighbours along each curve."""
+        return [*self.edges, *(pair for curve in self.curves for pair in pairwise(curve))]
 
     @property
     def mirror_order(self) -> list[int]:

@@ -8,11 +8,11 @@ from scipy.optimize import linear_sum_assignment
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.progress import track
+from napari_aam.core.words import listing
 from napari_aam.evaluation.result import Evaluation
 from napari_aam.evaluation.surprise import Spread, cost
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.model.symmetry import twin_order
-from napari_aam.project.scan import some
 
 _FAR = 8.0  # Standard deviations beyond which a point is suspect.
 _ALL_FAR = 4.0  # With the median point beyond this, it is the whole shape that is wrong.
@@ -118,7 +118,7 @@ class _Audit:
         elif _misfit(shape[order], shape, True) < _misfit(shape[order], shape, False) / 2:
             kind, advice = "mirrored order", "The points were clicked as on a mirror image. Renumber them."
         else:
-            kind, advice = "wrong order", f"Landmarks {some(moved, 4)} are mixed up. Renumber them."
+            kind, advice = "wrong order", f"Landmarks {listing(moved, 4)} are mixed up. Renumber them."
         if moved:
             yield _Mistake(kind, advice, shape[order], penalty * len(moved))
 
@@ -132,7 +132,7 @@ class _Audit:
             same = np.flatnonzero((self._shapes == shape)[:, ~np.isnan(shape)].all(axis=1))
             copies = [self._evaluation.names[other] for other in same if other != row]
             cause = (
-                f"are those of {some(copies)}"
+                f"are those of {listing(copies, 3)}"
                 if copies
                 else "may be another image's, unless the fit is wrong"
             )
@@ -141,7 +141,7 @@ class _Audit:
         repair = shape.copy()
         repair[far] = fitted[far]
         distance = np.linalg.norm(shape - repair, axis=1)[far].max()
-        names = some([labels.names[index] for index in far])
+        names = listing([labels.names[index] for index in far], 3)
         subject = f"Landmark {names} is" if len(far) == 1 else f"Landmarks {names} are up to"
         advice = f"{subject} {distance:.0f} pixels from the fit. Take the fit's, if it is the better."
         return _Mistake("far off", advice, repair)

@@ -16,7 +16,6 @@ from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report, watching
 from napari_aam.evaluation.folds import Split
 from napari_aam.evaluation.pool import Pool, Rows
-from napari_aam.project.slots import Slots
 
 
 class Fits(NamedTuple):
@@ -74,7 +73,7 @@ class Experiment:
         """A model of the landmarks that `rows` have, and which those are."""
         shapes, scheme = pool.shapes[rows], self.labels.scheme
         columns = np.flatnonzero(~np.isnan(shapes[..., 0]).all(axis=0))
-        scheme = Slots(scheme, tuple(range(len(scheme))), len(scheme)).selected(columns.tolist()).scheme
+        scheme = scheme.select(columns.tolist())
         images, names = Rows(pool, rows), [pool.names[row] for row in rows]
         return train(images, shapes[:, columns], scheme=scheme, names=names, **self.options), columns
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.images.reading import ImageFile
 
@@ -22,15 +23,13 @@ _NOT_SUBJECTS = {"scale", "unit", "frame", "status", "mirrored", "score", "model
 
 
 def are_files(labels: Labels) -> bool:
-    return all(isinstance(image, str | os.PathLike) for image in labels.images)
+    return all(map(is_path, labels.images))
 
 
 def identities(labels: Labels) -> list[Hashable]:
     """For each row, a value that is equal for the same image, however its path is spelled."""
     return [
-        (os.path.realpath(image), ImageFile(image).frame or 0)
-        if isinstance(image, str | os.PathLike)
-        else id(image)
+        (os.path.realpath(image), ImageFile(image).frame or 0) if is_path(image) else id(image)
         for image in labels.images
     ]
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.aam.examples import Examples, is_path, open_image
+from napari_aam.aam.examples import Examples, open_image
 from napari_aam.aam.recipe import finest_size
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
 from napari_aam.evaluation.errors import object_sizes

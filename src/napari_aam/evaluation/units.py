@@ -6,9 +6,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from napari_aam.aam.examples import is_path
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
+from napari_aam.core.lengths import MILLIMETRES
 from napari_aam.evaluation.errors import distances, me17_distances, me17_points, object_sizes
 from napari_aam.evaluation.naming import object_names
 from napari_aam.images.reading import image_info
@@ -19,8 +20,6 @@ Unit: TypeAlias = str | tuple[str | int, str | int]
 
 _FAILURE = 0.05  # Of the object's size.
 _ME17_FAILURE = 0.1
-_MILLIMETRES = {"m": 1e3, "cm": 10, "mm": 1, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "nm": 1e-6}
-_MILLIMETRES |= {"micron": 1e-3, "microns": 1e-3, "in": 25.4, "inch": 25.4}
 _ME17_NAMES = ("37-42", "43-48", *"18 22 23 27 37 40 43 46 31 33 35 49 55 52 58".split())  # noqa: SIM905
 
 
@@ -102,7 +101,7 @@ def _physical(labels: Labels) -> tuple[str, Array]:
     stated = list(dict.fromkeys(unit or "units" for unit in units))
     if len(stated) == 1:
         return stated[0], 1 / np.array(scales, float)
-    if not set(stated) <= set(_MILLIMETRES):
+    if not set(stated) <= set(MILLIMETRES):
         raise ValueError(f"The scales are in units that cannot be compared: {', '.join(stated)}.")
-    factors = np.array([_MILLIMETRES[unit] for unit in units]) / _MILLIMETRES[stated[0]]
+    factors = np.array([MILLIMETRES[unit] for unit in units]) / MILLIMETRES[stated[0]]
     return stated[0], 1 / (np.array(scales, float) * factors)

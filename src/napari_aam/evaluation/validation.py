@@ -13,12 +13,12 @@ from napari_aam.aam.trained import Model
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
+from napari_aam.core.words import listing
 from napari_aam.evaluation.experiment import Experiment
 from napari_aam.evaluation.folds import Split, leaks, make_splits, subjects_of
 from napari_aam.evaluation.naming import identities
 from napari_aam.evaluation.pool import Pool
 from napari_aam.evaluation.result import Evaluation
-from napari_aam.project.scan import some
 from napari_aam.project.sources import confirmed, read_training_labels
 
 _STARTS = {"search": "the model searches the image", "box": "the box around the true points"}
@@ -53,12 +53,12 @@ def evaluate(
         raise ValueError(
             "A model that is given is only tested: leave out the test set, group and training options."
         )
-    labels = usable(labels)
+    labels = _usable(labels)
     if model:
         labels = labels.to_scheme(model.scheme)
     own = len(labels)
     if test is not None:
-        labels = _joined(labels, usable(test).to_scheme(labels.scheme))
+        labels = _joined(labels, _usable(test).to_scheme(labels.scheme))
     subjects, pool = subjects_of(labels, group), Pool(labels, not model, training.get("size"))
     notes = [*labels.notes, *_left_out("", pool.unusable), *_left_out(" of training", pool.untrainable)]
     rows = np.setdiff1d(np.arange(len(labels)), list(pool.unusable))
@@ -91,7 +91,7 @@ def evaluate(
     )
 
 
-def usable(labels: Labels | PathLike) -> Labels:
+def _usable(labels: Labels | PathLike) -> Labels:
     """The labels that a person has confirmed and whose images were found."""
     return confirmed(labels, "The set") if isinstance(labels, Labels) else read_training_labels(labels)
 
@@ -115,7 +115,7 @@ def _held_out(pool: Pool, subjects: Array, seen: Array, held: Array) -> tuple[li
             "Every labelled image, or its subject, is in the held-out set too. Choose other images."
         )
     names = [pool.names[row] for row in seen[shared]]
-    notes = [f"Left out of training, as the held-out set has the same image or subject: {some(names)}."]
+    notes = [f"Left out of training, as the held-out set has the same image or subject: {listing(names, 3)}."]
     return [Split(seen[~shared], held)], "a held-out set", notes if names else []
 
 
@@ -126,7 +126,7 @@ def _crowded(labels: Labels) -> Array:
 
 
 def _left_out(of: str, reasons: dict[int, str]) -> list[str]:
-    return [f"Left out{of} ({len(reasons)}): {some(list(reasons.values()), 2)}"] if reasons else []
+    return [f"Left out{of} ({len(reasons)}): {listing(list(reasons.values()), 2)}"] if reasons else []
 
 
 def _described(experiment: Experiment) -> dict[str, str]:
