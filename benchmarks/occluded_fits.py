@@ -36,7 +36,8 @@ def measure(model, cases):
             found[name, "ms"].append(1000 * (time.process_time() - start))
             errors = relative_distances(fit.shape[None], truth[None])[0]
             found[name].append(errors.mean())
-        found[kind].append(errors.mean())
+        if mask.any():
+            found[kind].append(errors.mean())
         under = mask[*truth.round().clip(0, np.subtract(mask.shape, 1)).astype(int).T]
         for name, part in (("covered", under), ("visible", ~under)):
             found[name, "hidden"].extend(fit.hidden[part])

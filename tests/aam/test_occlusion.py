@@ -110,9 +110,11 @@ def test_an_image_with_no_object_fails_and_says_so(kind):
         assert fit.failed and np.isfinite(fit.shape).all() and fit.mask.shape == image.shape[:2]
 
 
-def test_one_training_image_and_two_landmarks_are_enough():
+def test_two_training_images_and_two_landmarks_are_enough():
+    image, _, truth = covered(1)
+    assert error([trained(2).fit(image, box=box_of(truth), robust=True).shape], truth[None]) < 0.015
+    assert np.array_equal(trained(1).fit(image, robust=True).shape, trained(1).fit(image).shape)
     image, _, truth = covered(3)
-    assert error([trained(1).fit(image, box=box_of(truth), robust=True).shape], truth[None]) < 0.03
     images, shapes = sample("train")
     pair = aam.train(images[:3], shapes[:3, [0, 3]])
     assert error([pair.fit(image, start=truth[[0, 3]], robust=True).shape], truth[None, [0, 3]]) < 0.05

@@ -24,8 +24,8 @@ _AROUND = 0.3  # How far past the mesh the grid reaches, in object sizes.
 _SMOOTHEST, _ROUGHEST = 0.001, 0.3
 _FEWEST_SAMPLES = 100
 _SHIFT, _GAIN, _OFFSET = 0.01, 0.1, 0.05  # How much the copies of a training image differ.
-# More modes begin to explain occluders.
-_VARIANCE = 0.85
+# More modes, or heavier tails, begin to explain occluders.
+_SETTINGS = Settings(variance=0.85, freedom=10)
 
 
 class Finding(NamedTuple):
@@ -79,7 +79,7 @@ class Cleaner:
             sample[:-1] = (sample[:-1] * rng.normal(1, _GAIN) + rng.normal(0, _OFFSET)).clip(0, 1)
         layout = Layout(paste(warp, np.ones(samples[0].size))[0][..., 0] > 0, warp.channels)
         with watching(None):
-            pca = FastRobustPCA.of_samples(layout, samples, Settings(_VARIANCE), groups=groups)
+            pca = FastRobustPCA.of_samples(layout, samples, _SETTINGS, groups=groups)
         return cls(warp, shapes.shape[1], pca)
 
     def find(self, image: Pyramid, shape: Array, mirrored: bool) -> Finding:

@@ -55,6 +55,8 @@ def fit_through_occlusion(
     model: "Model", track: Track, box: Any, run: Callable[["Model", Track], Fit]
 ) -> Fit:
     """Fit a `track` that has just begun, perhaps from a `box`. `run` is the fitter that was asked for."""
+    if len(model.thumbnails.pixels) < 2:  # Whatever differs from a single example would seem to cover it.
+        return run(model, track)
     trials = _Trials(model, track, None if box is None else np.sort(np.asarray(box, float), axis=0))
     first = best = trials.starting_at(track.shape, track.mirrored)
     if first.match < _CONVINCING and (track.candidates or box is not None):

@@ -113,7 +113,7 @@ class PlainPCA:
 
     @cached_property
     def _detector(self) -> Detector:
-        return Detector(self.space, self.noise)
+        return Detector(self.space, self.noise, self.settings.freedom)
 
     @staticmethod
     def _train_more(space: Space, samples: Array, settings: Settings, rng: np.random.Generator) -> tuple:

@@ -19,7 +19,6 @@ from napari_aam.robust.layout import Layout
 from napari_aam.robust.space import Space
 
 _FOLDS, _ENOUGH_HELD_OUT = 5, 60
-_FREEDOM = 4
 _BINS = {1: 32, 2: 16, 3: 8, 4: 8}
 # In log odds: the head start of the object, the most that one pixel tells its neighbours,
 # the pull of a unanimous neighbourhood, and the cost of a divided one.
@@ -59,8 +58,6 @@ class Noise:
 def measure_noise(space: Space, samples: Array, groups: Array) -> Noise:
     """Cross-validate a subspace with as many modes on samples (images, channels, pixels), by `groups`."""
     layout, flat = space.layout, samples.reshape(len(samples), -1)
-    if not groups.any():  # One image leaves nothing to hold out but its own copies.
-        groups = np.arange(len(samples))
     folds = min(_FOLDS, groups.max() + 1, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(samples)))
     scatter, count = np.zeros((layout.channels, layout.channels, layout.pixels)), 0
     for fold in track(range(folds), "Measuring the reconstruction error"):
@@ -102,18 +99,18 @@ class Split:
 class Detector:
     """Splits the samples of one space into object and occluder."""
 
-    def __init__(self, space: Space, noise: Noise) -> None:
-        self.space, self.noise = space, noise
+    def __init__(self, space: Space, noise: Noise, freedom: float) -> None:
+        self.space, self.noise, self._freedom = space, noise, freedom
         channels = space.layout.channels
         self._bins = _BINS[channels]
         self._radius = max(1, round(math.sqrt(space.layout.pixels) / _NEIGHBOURHOODS_ACROSS))
         self._uniform = np.full(self._bins**channels, -channels * math.log(self._bins), np.float32)
-        self._power = (_FREEDOM + channels) / 2
+        self._power = (freedom + channels) / 2
         # The Student density's constant times a bin's volume, which makes it a probability per bin.
         self._constant = (
             math.lgamma(self._power)
-            - math.lgamma(_FREEDOM / 2)
-            - channels / 2 * math.log(_FREEDOM * math.pi)
+            - math.lgamma(freedom / 2)
+            - channels / 2 * math.log(freedom * math.pi)
             + channels * math.log((space.high - space.low) / self._bins)
             + float(np.linalg.slogdet(noise.whitening)[1])
             + _HEAD_START
@@ -163,7 +160,9 @@ class Detector:
 
     def _student(self, variances: Array) -> tuple[Array, Array]:
         """Each pixel's factor on its squared residual, and its log probability at no residual."""
-        return 1 / (_FREEDOM * variances), self._constant - self.space.layout.channels / 2 * np.log(variances)
+        return 1 / (self._freedom * variances), self._constant - self.space.layout.channels / 2 * np.log(
+            variances
+        )
 
     def _bin(self, sample: Array) -> Array:
         scale = self._bins / (self.space.high - self.space.low)
@@ -182,7 +181,7 @@ class Detector:
         hidden = evidence.clip(-_MOST_EVIDENCE) + _COUPLING * around > 0
         cost = _BORDER_COST * (len(bins) - around @ around) - as_object.sum() - evidence @ hidden
         # Only pixels that clearly disagree shape the histogram, or a plain background would take it over.
-        counts = _histogram(bins, hidden & (distances > 3 * len(residual) / _FREEDOM), len(occluder))
+        counts = _histogram(bins, hidden & (distances > 3 * len(residual) / self._freedom), len(occluder))
         shares = 0.8 * counts / (counts.sum() + 0.02 * len(bins))
         shares += (1 - shares.sum()) / len(shares)
         return Split(hidden, np.log(shares).astype(np.float32), float(cost))

@@ -20,6 +20,7 @@ class Settings:
     reduction: float = 0.8  # alpha: the share of the points that each step of refinement keeps.
     remaining: float = 0.8  # The share of the k points at which refinement stops.
     regrow: bool = True  # FR-PCA's additions to the paper: priors, and taking back every good pixel.
+    freedom: float = 4  # Of the residuals' Student distribution. With more, an odd pixel is sooner masked.
     hypotheses: int = 30  # R-PCA: H.
     error_weight: float = 0.01  # R-PCA: K2.
     compatibility: float = 100  # R-PCA: the largest squared error of a compatible pixel, in 8-bit units.
@@ -34,6 +35,7 @@ class Settings:
         valid = 0 < self.variance <= 1 or (hasattr(self.variance, "__index__") and self.variance > 0)
         self._require("variance", valid, "a share above 0 and up to 1, or a whole number of modes")
         self._require("reduction", 0 < self.reduction < 1, "between 0 and 1")
+        self._require("freedom", 1 <= self.freedom <= 1000, "from 1 to 1000")
         self._require("error_weight", self.error_weight >= 0, "0 or more")
         self._require("compatibility", self.compatibility > 0, "above 0")
 
