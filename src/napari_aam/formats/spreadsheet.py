@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice, takewhile
 from operator import itemgetter
 from typing import Any
@@ -27,6 +28,7 @@ from napari_aam.formats.sheet import MOST_POINTS, listing
 MOST_COLUMNS = 50_000
 _HEAD_ROWS = 40
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "sd")
+_NOT_IN_KEY = re.compile(r"[(\[][^()\[\]]*[)\]]$|[\W_]")
 # A spreadsheet would run a cell that starts so. An apostrophe before it keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -50,9 +52,14 @@ class Grid:
             document.parsed[cls] = cls(document)
         return document.parsed[cls]
 
+    @cached_property
+    def _keys(self) -> list[list[str]]:
+        """Of the head. Each format in turn looks through them."""
+        return [[*map(key, row)] for row in self.head]
+
     def find(self, is_header: Callable[[list[str]], Any]) -> int | None:
         """The first row of which, as keys, `is_header` holds. Rows above it are titles."""
-        return next((at for at, row in enumerate(self.head) if is_header([*map(key, row)])), None)
+        return next((at for at, keys in enumerate(self._keys) if is_header(keys)), None)
 
     def first_of_run(self, at: int) -> int:
         """Row `at` is data with no header. So are like rows above it, although a cell in them is bad."""
@@ -175,7 +182,7 @@ class Table:
 
 def key(heading: str) -> str:
     """A heading without case, punctuation or a unit in brackets."""
-    return re.sub(r"[(\[][^()\[\]]*[)\]]$|[\W_]", "", heading.lower())
+    return _NOT_IN_KEY.sub("", heading.lower())
 
 
 def unguard(cell: str) -> str:
