@@ -163,3 +163,12 @@ def test_the_learning_curve_halves_each_training_set(tmp_path, oracles):
     noisy = curve.shapes.copy()
     noisy[2, ::2], noisy[3, 1::2] = curve.shapes[0, ::2], curve.shapes[0, 1::2]
     assert "too few images to tell" in replace(curve, shapes=noisy).verdict
+
+
+def test_a_held_out_set_is_read_in_the_channel_that_was_trained_on(labels, oracles):
+    for path in labels.images:
+        grey = iio.imread(path)
+        iio.imwrite(path, np.dstack([0 * grey, grey, 0 * grey]))
+    chosen = replace(labels, images=[aam.ImageFile(path, channel=1) for path in labels.images])
+    aam.evaluate(chosen.select(range(9)), test=labels.select(range(9, 12)))
+    assert (oracles[0].seen, oracles[0].fitted) == (list(range(9)), [9, 10, 11])

@@ -16,9 +16,10 @@ from napari_aam.core.labels import Labels
 from napari_aam.core.words import listing
 from napari_aam.evaluation.experiment import Experiment
 from napari_aam.evaluation.folds import Split, leaks, make_splits, subjects_of
-from napari_aam.evaluation.naming import identities
+from napari_aam.evaluation.naming import are_files, identities
 from napari_aam.evaluation.pool import Pool
 from napari_aam.evaluation.result import Evaluation
+from napari_aam.images.reading import ImageFile
 from napari_aam.project.sources import confirmed, read_training_labels
 
 _STARTS = {"search": "the model searches the image", "box": "the box around the true points"}
@@ -58,7 +59,7 @@ def evaluate(
         labels = labels.to_scheme(model.scheme)
     own = len(labels)
     if test is not None:
-        labels = _joined(labels, _usable(test).to_scheme(labels.scheme))
+        labels = _joined(labels, _on_channel_of(labels, _usable(test).to_scheme(labels.scheme)))
     subjects, pool = subjects_of(labels, group), Pool(labels, not model, training.get("size"))
     notes = [*labels.notes, *_left_out("", pool.unusable), *_left_out(" of training", pool.untrainable)]
     rows = np.setdiff1d(np.arange(len(labels)), list(pool.unusable))
@@ -94,6 +95,18 @@ def evaluate(
 def _usable(labels: Labels | PathLike) -> Labels:
     """The labels that a person has confirmed and whose images were found."""
     return confirmed(labels, "The set") if isinstance(labels, Labels) else read_training_labels(labels)
+
+
+def _on_channel_of(labels: Labels, test: Labels) -> Labels:
+    """A model of one channel is tested on that channel, unless the `test` images name their own."""
+    chosen, own = (
+        {image.channel if isinstance(image, ImageFile) else None for image in part.images}
+        for part in (labels, test)
+    )
+    if len(chosen) != 1 or None in chosen or own != {None} or not are_files(test):
+        return test
+    [channel] = chosen
+    return replace(test, images=[ImageFile(image, channel) for image in test.images])
 
 
 def _joined(first: Labels, second: Labels) -> Labels:
