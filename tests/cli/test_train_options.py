@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 import tifffile
-from panel_kit import SAMPLE, distance, wings
+from model_kit import SAMPLE
+from panel_kit import distance, wings
 
 import napari_aam as aam
 from napari_aam.cli import main

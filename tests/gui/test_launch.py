@@ -1,7 +1,8 @@
 from importlib.resources import files
 
+from model_kit import SAMPLE
 from npe2 import PluginManifest
-from panel_kit import SAMPLE, distance, wait, wings
+from panel_kit import distance, wait, wings
 
 from napari_aam.gui.launch import open_panels
 from napari_aam.gui.samples import copy_sample

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import dask.array as da
 import numpy as np
 import pytest
+from model_kit import SAMPLE
 from napari.components import ViewerModel
-from panel_kit import SAMPLE, distance, wait, wing_model, wings
+from panel_kit import distance, wait, wing_model, wings
 
 from napari_aam.gui.fit.comparison import run_fitters
 from napari_aam.gui.fit.overlays import ellipses

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 import tifffile
 from matplotlib.backend_bases import MouseEvent
+from model_kit import SAMPLE
 from napari.components import ViewerModel
-from panel_kit import SAMPLE, distance, wait, wing_model, wings
+from panel_kit import distance, wait, wing_model, wings
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from napari_aam import Labels
 from napari_aam.gui.model.panel import ModelPanel
@@ -21,6 +24,26 @@ def add_labelled_stack(viewer, count=4):
     images, shapes = wings("train")
     viewer.add_image(images[: count + 1], name="stack", scale=(1, 0.5, 0.5), translate=(0, 40, -7))
     viewer.add_points([(index, *(point / 2 + (40, -7))) for index in range(count) for point in shapes[index]])
+
+
+def test_train_and_save_wait_for_the_running_job(qtbot, panel):
+    panel.workspace.set_model(wing_model())
+    panel.source.open_labels(SAMPLE / "test")
+    assert not panel.train_button.enabled and not panel.save_button.enabled
+    wait(qtbot, panel.status)
+    assert panel.train_button.enabled and panel.save_button.enabled
+
+
+def test_a_narrow_dock_does_not_cut_off_the_buttons(qtbot):
+    window, dock, panel = QMainWindow(), QDockWidget(), ModelPanel(ViewerModel())
+    qtbot.addWidget(window)
+    window.setCentralWidget(QWidget())
+    dock.setWidget(panel)
+    window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+    window.show()
+    window.resizeDocks([dock], [140], Qt.Orientation.Horizontal)
+    qtbot.wait(20)
+    assert panel.width() >= panel.train_button.native.width()
 
 
 def test_a_folder_trains_and_the_model_survives_saving(qtbot, panel, tmp_path):
