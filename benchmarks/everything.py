@@ -63,6 +63,8 @@ def main(options, scratch):
     for feature in options.features:
         for way in options.ways:
             if prepare := getattr(ways[way], feature, None):
+                if way != "command":  # The first use imports code, and compiles napari's shaders.
+                    prepare(next(iter(jobs.values())))()
                 times = {size: seconds(prepare, job, clock) for size, job in jobs.items()}
                 row(feature, way, [cell(times, size) for size in jobs])
     if "panel" in ways:

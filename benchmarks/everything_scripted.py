@@ -1,0 +1,104 @@
+"""Each feature of everything.py through Python and the commands. A method prepares, and returns the work."""
+
+import subprocess
+from functools import partial
+
+from scaling import COMMAND
+
+import napari_aam as aam
+
+FOLDS = 2
+
+
+class Python:
+    def read(self, job):
+        return partial(aam.read_landmarks, job.table)
+
+    def write(self, job):
+        return partial(aam.write_landmarks, job.labels, job.new("labels.tps"))
+
+    def train(self, job):
+        return partial(aam.train, job.paths, job.shapes)
+
+    def fit(self, job, robust=False):
+        model = job.model
+        return lambda: model.fit(job.unseen, robust=robust).score
+
+    def fit_many(self, job):
+        model, frames = job.model, aam.frames_of(job.stack_file)
+        return lambda: [fit.score for fit in model.fit_many(frames)]
+
+    def robust_fit(self, job):
+        return self.fit(job, robust=True)
+
+    def correct(self, job):
+        pixels = aam.read_image(job.unseen)
+        return partial(job.model.correct, pixels, job.model.fit(pixels), {0: job.truth[0]})
+
+    def view(self, job):
+        return job.model.fit(job.unseen).view
+
+    def reconstruct(self, job):
+        return lambda: aam.FastRobustPCA.train(job.paths).reconstruct(job.unseen).mask
+
+    def evaluate(self, job):
+        return lambda: str(aam.Report(aam.evaluate(job.labels, folds=FOLDS)))
+
+    def track(self, job):
+        return partial(aam.track, job.model, job.film_file)
+
+    def open(self, job):
+        folder = job.unlabelled()
+        return lambda: aam.Session(aam.Project(folder)).close()
+
+    def accept(self, job):
+        session = aam.Session(aam.Project(job.unlabelled()))
+        session.use_model(job.model)
+        session.propose()
+
+        def work():
+            session.accept()
+            session.close()
+
+        return work
+
+
+class CommandLine:
+    """Each time includes starting Python. Reading labels is part of writing them."""
+
+    def write(self, job):
+        return _command("convert", job.table, job.new("labels.tps"))
+
+    def train(self, job):
+        return _command("train", job.table, "-o", job.new("model.aam"))
+
+    def fit(self, job):
+        return _fit(job, job.unseen)
+
+    def fit_many(self, job):
+        return _fit(job, job.stack_file, "--no-track")
+
+    def robust_fit(self, job):
+        return _fit(job, job.unseen, "--robust")
+
+    def reconstruct(self, job):
+        return _command("reconstruct", job.pictures, job.unseen, "-o", job.new("results"))
+
+    def evaluate(self, job):
+        return _command("evaluate", job.table, "--folds", FOLDS)
+
+    def track(self, job):
+        return _fit(job, job.film_file, "--track")
+
+
+def _fit(job, *arguments):
+    return _command("fit", job.model_file, *arguments, "--workers", 1, "-o", job.new("fitted.csv"))
+
+
+def _command(*arguments):
+    def work():
+        finished = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
+        if finished.returncode:
+            raise RuntimeError(finished.stderr)
+
+    return work
