@@ -116,6 +116,7 @@ def test_tracking_goes_both_ways_and_follows_a_correction(tmp_path):
     assert np.linalg.norm(shapes() - truth, axis=2).mean(axis=1).max() < 1
 
     session.go_to_frame(5)
+    tracked = shapes()
     session.place(0, truth[5, 0] + (0, 9))
     session.accept()
     across = (shapes() - truth)[:, 0, 1]
@@ -124,6 +125,12 @@ def test_tracking_goes_both_ways_and_follows_a_correction(tmp_path):
     assert_array_equal(session.shape, shapes()[6])
     assert (bulk.fit_all(project, session.proposer).proposed, errors) == (0, [])
 
+    corrected = shapes()
+    session.undo()
+    assert session.key.frame == 5
+    assert_array_equal(np.delete(shapes(), 5, axis=0), np.delete(tracked, 5, axis=0))
+    session.redo()
+    assert_array_equal(shapes(), corrected)
     for _ in range(3):
         session.undo()
     assert not project.record(Key("wing.tif", 0)).points

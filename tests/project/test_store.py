@@ -147,3 +147,15 @@ def test_two_windows_undo_only_their_own_edits(project, folder):
         with pytest.raises(ValueError, match="another window"):
             project.undo()
         assert project.record(ONE) == at(3)
+
+
+def test_what_follows_from_a_step_is_undone_with_it_even_if_it_comes_late(project):
+    first, second, third = project.keys[:3]
+    step = project.commit("correct", {first: Record(score=1)})
+    project.commit("describe", {third: Record(group="a")})
+    project.follow_up(step, {second: Record(score=2), third: Record(score=3, group="a")})
+    assert project.undo().title == "describe"
+    assert project.record(second).score == 2
+    project.undo()
+    project.follow_up(step, {second: Record(score=4)})
+    assert [project.record(key) for key in (first, second, third)] == [Record()] * 3

@@ -11,7 +11,7 @@ from napari_aam.batch.inputs import Target
 from napari_aam.batch.placed import Placed
 from napari_aam.core.progress import watching
 from napari_aam.images.reading import ImageFile
-from napari_aam.project.records import UNTOUCHED, Key, Origin, Point, Record, Status
+from napari_aam.project.records import UNTOUCHED, Key, Status
 from napari_aam.project.store import Project
 
 
@@ -64,31 +64,17 @@ class Proposals:
         with watching(None), project.transaction():
             slots, ids = project.slots.merged(self._model.scheme)
             records = {
-                key: self._proposed(project.record(key), placed, ids, chunk.tracked)
+                key: replace(
+                    project.record(key).with_fit(ids, placed, self._model.image_count),
+                    status=Status.PROPOSED,
+                    tracked=chunk.tracked,
+                )
                 for row, placed in results.items()
                 if (key := self.keys[row])._replace(object=0) in project
                 and project.summary(key).status in UNTOUCHED
             }
             if records:
                 self._step = project.commit(self._title, records, slots, self._step)
-
-    def _proposed(self, record: Record, placed: Placed, ids: Sequence[int], tracked: bool) -> Record:
-        points = [
-            (id, Point(row, column, Origin.MODEL, False, round(doubt, 3)))
-            for id, (row, column), doubt in zip(
-                ids, placed.shape.tolist(), placed.uncertainty.tolist(), strict=True
-            )
-            if id not in record.points or not record.points[id].pinned
-        ]
-        return replace(
-            record.with_points(points),
-            status=Status.PROPOSED,
-            score=placed.score,
-            verdict=placed.verdict,
-            model="",
-            trained_on=self._model.image_count,
-            tracked=tracked,
-        )
 
     def _path(self, image: ImageFile) -> str:
         # The folder may be reached through a link; an image that is itself a link keeps its own name.

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from napari_aam.core.progress import track, watching
 from napari_aam.images.reading import read_image
 from napari_aam.labelling.proposer import Proposer
-from napari_aam.project.records import Key, Record, Status
+from napari_aam.project.records import DAMAGED, Key, Record, Status
 from napari_aam.project.store import Project
 
 _SECONDS_BETWEEN_SAVES = 0.3
@@ -54,8 +54,11 @@ def fit_all(project: Project, proposer: Proposer, robust: bool = False) -> Fitte
         pool.shutdown(cancel_futures=True)
 
 
-def save_proposals(project: Project, title: str | None, outcomes: Iterable[Outcome]) -> Fitted:
-    """Store `outcomes` as they come, so that cancelling keeps those that are finished."""
+def save_proposals(project: Project, cause: str | int, outcomes: Iterable[Outcome]) -> Fitted:
+    """Store `outcomes` as they come, so that cancelling keeps those that are finished.
+
+    `cause` is the title of a new step to undo, or the number of the step that they follow from.
+    """
     waiting: list[tuple[Key, Record, Record]] = []
     problems, step, count, saved = [], None, 0, time.monotonic()
 
@@ -70,7 +73,10 @@ def save_proposals(project: Project, title: str | None, outcomes: Iterable[Outco
             }
             waiting.clear()
             if records:
-                step = project.commit(title, records, extend=step)
+                if isinstance(cause, str):
+                    step = project.commit(cause, records, extend=step)
+                else:
+                    project.follow_up(cause, records)
                 count += len(records)
         saved = time.monotonic()
 
@@ -137,5 +143,6 @@ def set_scale(project: Project, keys: Iterable[Key], ends: ArrayLike, length: fl
 
 def _update(project: Project, title: str, keys: list[Key], **fields: Any) -> None:
     with project.transaction():
-        if records := {key: replace(project.record(key), **fields) for key in track(keys, "Reading labels")}:
+        stored = ((key, project.record(key)) for key in track(keys, "Reading labels"))
+        if records := {key: replace(record, **fields) for key, record in stored if record is not DAMAGED}:
             project.commit(title, records)

@@ -97,6 +97,7 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
     notes = [
         f"{keys[row]} is left out of training: it has no extent." for row in {*range(len(keys))} - {*rows}
     ]
+    notes += labels.notes
     rows = rows[:: -(-len(rows) // MOST_TRAINING_IMAGES) or 1]
     keys, shapes = [keys[row] for row in rows], shapes[rows]
     facts = (keys, slots.to_json(), project.channel)

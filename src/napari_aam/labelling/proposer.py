@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.model.procrustes import object_size
-from napari_aam.project.records import UNTOUCHED, Key, Origin, Point, Record, Status
+from napari_aam.project.records import UNTOUCHED, Key, Record, Status
 
 if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
@@ -89,20 +89,7 @@ class Proposer:
         return shape if len(self._located(record)) > 1 and object_size(shape) >= SMALLEST_OBJECT else None
 
     def _merged(self, record: Record, fit: Fit | Placed) -> Record:
-        fitted = zip(self.ids, fit.shape.tolist(), fit.uncertainty.tolist(), strict=True)
-        points = [
-            (id, Point(round(row, 3), round(column, 3), Origin.MODEL, False, round(doubt, 3)))
-            for id, (row, column), doubt in fitted
-            if id not in record.points or not record.points[id].pinned
-        ]
-        judged = replace(
-            record,
-            score=float(fit.score),
-            verdict=fit.verdict,
-            model=self.digest,
-            trained_on=self.model.image_count,
-        )
-        return judged.with_points(points)
+        return record.with_fit(self.ids, fit, self.model.image_count, self.digest)
 
     def _located(self, record: Record, pinned_only: bool = False) -> dict[int, tuple[float, float]]:
         shape = record.shape(self.ids, pinned_only).tolist()

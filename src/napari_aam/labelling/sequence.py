@@ -1,7 +1,7 @@
 """Proposals that follow an object from its confirmed frames through the others."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from napari_aam.core.arrays import Array
@@ -40,11 +40,13 @@ def track(project: Project, proposer: Proposer, key: Key, robust: bool = False) 
     return save_proposals(project, "track", _follow(project, proposer, Frames(project, key), robust, False))
 
 
-def update_around(project: Project, proposer: Proposer, keys: Collection[Key], robust: bool) -> None:
-    """Track again, as far as it matters, from those of `keys` that are still confirmed."""
-    for key in keys:
+def update_around(
+    project: Project, proposer: Proposer, steps: Iterable[tuple[Key, int]], robust: bool
+) -> None:
+    """Track again, as far as it matters, from each object that is still confirmed, as part of its step."""
+    for key, step in steps:
         if project.summary(key).status is Status.CONFIRMED:
-            save_proposals(project, None, _follow(project, proposer, Frames(project, key), robust, True))
+            save_proposals(project, step, _follow(project, proposer, Frames(project, key), robust, True))
 
 
 def _follow(

@@ -33,7 +33,7 @@ class Session(Browser):
     (row, column). An edit that cannot be made raises ValueError or OSError, and changes nothing.
     """
 
-    _anchors: tuple[Key, ...] = ()
+    _anchors: tuple[tuple[Key, int], ...] = ()
 
     def click(self, position: ArrayLike) -> None:
         """Place the landmark whose turn it is. On the first image, that defines a new one."""
@@ -162,15 +162,15 @@ class Session(Browser):
     def accept(self) -> None:
         """Confirm the points as they are shown, and go to the next object that needs work.
 
-        In a tracked sequence, the frames around this one are then updated.
+        In a tracked sequence, the frames around this one are then updated, and undone with it.
         """
         self._require_pixels()
         record = edits.confirmed(self.record, self.slots)
         # A model that has learned this frame would show no error here to carry to the others.
         key, proposer = self.key, self.proposer if self.record.tracked else None
         self._finish(f"accept {self.project.title(key)}", record, replace(self.slots, growing=False))
-        if proposer:
-            self._update_around(key, proposer)
+        if proposer and (step := self.project.last_step(key)):
+            self._update_around(key, step, proposer)
 
     def skip(self) -> None:
         """Set this object aside, with whatever points it has, and go on."""
@@ -233,15 +233,14 @@ class Session(Browser):
         self.learner.changes += 1
         self.tasks.cancel("ahead")
         self._ahead = None
-        keys = reverted.keys
-        if len(keys) == 1 and keys[0] != self.key and keys[0] in self.project:
-            self.go(keys[0])
+        if reverted.subject and reverted.subject != self.key and reverted.subject in self.project:
+            self.go(reverted.subject)
         else:
             self.selected = None if self.selected in self.unplaced or self.unplaced else self.selected
             self.sync()
             self._offer()
             self._look_ahead()
-        if len(keys) > 1:
+        if len(reverted.keys) > 1:
             self._retrain(now=True)
         self.said.emit(f"{'Undid' if verb == 'undo' else 'Redid'}: {reverted.title}.")
 
@@ -255,14 +254,14 @@ class Session(Browser):
             left = self.queue.counts()[1]
             self.said.emit(f"That was the last in this list; {left} left elsewhere." if left else "All done.")
 
-    def _update_around(self, key: Key, proposer: Proposer) -> None:
+    def _update_around(self, key: Key, step: int, proposer: Proposer) -> None:
         def done(_: None) -> None:
             self._anchors = ()
             self.sync()
 
         # Accepting again cuts the last update short, so its frames are taken along.
-        self._anchors = keys = (key, *self._anchors)
-        self.tasks.start("around", lambda: update_around(self.project, proposer, keys, self.robust), done)
+        self._anchors = steps = ((key, step), *self._anchors)
+        self.tasks.start("around", lambda: update_around(self.project, proposer, steps, self.robust), done)
 
     def _edit(self, title: str, record: Record, slots: Slots | None = None) -> None:
         self._commit(title, {self.key: record}, slots)

@@ -12,7 +12,7 @@ from napari_aam.core.files import PathLike
 from napari_aam.images.reading import ImageFile
 from napari_aam.project.database import MALFORMED, Database
 from napari_aam.project.frames import MOST_FRAMES
-from napari_aam.project.records import Key, Record, Status, Summary
+from napari_aam.project.records import DAMAGED, Key, Record, Status, Summary
 from napari_aam.project.slots import Slots
 
 _UNLABELLED = Summary()
@@ -84,12 +84,16 @@ class Contents:
         return kinds
 
     def record(self, key: Key) -> Record:
-        text = self._database.value(
-            "SELECT record FROM objects WHERE labeller = ? AND image = ? AND frame = ? AND object = ?",
+        """`DAMAGED` itself, if what is stored cannot be read."""
+        stored = self._database.value(
+            "SELECT CAST(record AS BLOB) FROM objects "
+            "WHERE labeller = ? AND image = ? AND frame = ? AND object = ?",
             *(self.labeller, *self._place(key)),
         )
-        with self._database.decoding(f"the labels of {key}"):
-            return Record() if text is None else Record.from_json(text)
+        try:
+            return Record() if stored is None else Record.from_json(stored.decode())
+        except MALFORMED:
+            return DAMAGED
 
     def labellers(self) -> list[str]:
         """The names that have labels of their own."""
@@ -128,12 +132,15 @@ class Contents:
                 self._ids = {path: id for id, path, _, _ in images}
                 self._frames = {path: min(int(frames), MOST_FRAMES) for _, path, frames, _ in images}
                 self._fingerprinted = {path for _, path, _, digest in images if digest}
-                self._summaries = {
-                    Key(path, int(frame), int(number)): Summary(
-                        Status(status), None if score is None else float(score), parse_ids(settled)
-                    )
-                    for path, frame, number, status, score, settled in rows
-                }
+                summaries = {}
+                for path, frame, number, status, score, settled in rows:
+                    key = Key(path, int(frame), int(number))
+                    try:
+                        score = None if score is None else float(score)
+                        summaries[key] = Summary(Status(status), score, parse_ids(settled))
+                    except MALFORMED:
+                        summaries[key] = self.record(key).summary
+                self._summaries = summaries
             with database.decoding("the scheme"):
                 self.slots: Slots = Slots() if text is None else Slots.from_json(text)
             self._keys = None

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
 from napari_aam.images.reading import ImageFile, image_info
 from napari_aam.model.procrustes import fit_similarity
-from napari_aam.project.records import FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
+from napari_aam.project.records import DAMAGED, FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
 from napari_aam.project.scan import some
 from napari_aam.project.slots import Slots
 from napari_aam.project.store import Project
@@ -34,7 +34,7 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     """
     slots = project.slots
     chosen = [key for key in project.keys if project.summary(key).status in statuses]
-    records = {key: project.record(key) for key in track(chosen, "Reading labels")}
+    records, notes = _read(project, track(chosen, "Reading labels"))
     records = {
         key: record for key, record in records.items() if not record.points.keys().isdisjoint(slots.ids)
     }
@@ -56,7 +56,19 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
         "model_points": [by_model(record, unchecked=False) for record in records.values()],
         "unchecked_points": [by_model(record, unchecked=True) for record in records.values()],
     }
-    return Labels([project.source(key) for key in records], shapes, slots.scheme, columns)
+    return Labels([project.source(key) for key in records], shapes, slots.scheme, columns, notes=notes)
+
+
+def _read(project: Project, keys: Iterable[Key]) -> tuple[dict[Key, Record], tuple[str, ...]]:
+    """The records that can be read, and a note on any others."""
+    records = {key: project.record(key) for key in keys}
+    damaged = [key for key, record in records.items() if record is DAMAGED]
+    notes = (
+        (f"Left out, as their labels are damaged in {project.file.name}: {some(damaged)}.",)
+        if damaged
+        else ()
+    )
+    return {key: record for key, record in records.items() if record is not DAMAGED}, notes
 
 
 def _details(records: Collection[Record]) -> dict[str, Sequence[Any]]:
@@ -82,10 +94,12 @@ def training_set(project: Project) -> tuple[Slots, list[Key], Labels]:
     """The scheme, the confirmed objects, and their labels with just the points that a person has seen."""
     slots = project.slots
     confirmed = set(project.having(Status.CONFIRMED))
-    keys = [key for key in project.keys if key in confirmed]
-    records = [project.record(key) for key in keys]
+    read, notes = _read(project, (key for key in project.keys if key in confirmed))
+    keys, records = list(read), read.values()
     shapes = np.array([record.shape(slots.ids, pinned_only=True) for record in records])
-    labels = Labels([project.source(key) for key in keys], shapes, slots.scheme, _details(records))
+    labels = Labels(
+        [project.source(key) for key in keys], shapes, slots.scheme, _details(records), notes=notes
+    )
     usable = np.flatnonzero(np.isfinite(labels.shapes[..., 0]).sum(axis=1) >= 2).tolist()
     return slots, [keys[row] for row in usable], labels.select(usable)
 

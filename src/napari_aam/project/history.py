@@ -48,12 +48,36 @@ class History:
             )
             step = self._database.value("SELECT last_insert_rowid()")
             run("DELETE FROM steps WHERE id <= ?", step - MOST_STEPS)
+        self._keep(step, places)
+        return step
+
+    def join(self, step: int, places: Iterable[Place]) -> bool:
+        """Add `places` to an earlier step before they are written, unless it has been undone."""
+        if not self._database.value("SELECT NOT undone FROM steps WHERE id = ?", step):
+            return False
+        # Where a later step has the old state already, undoing that one brings it back.
+        later = self._database.run(
+            "SELECT image, frame, object FROM changes JOIN steps ON id = step "
+            "WHERE step > ? AND labeller = ? AND NOT undone",
+            *(step, self._labeller),
+        )
+        self._keep(step, set(places).difference(later))
+        return True
+
+    def last_at(self, place: Place) -> int | None:
+        """The latest step that changed `place` and is not undone."""
+        return self._database.value(
+            "SELECT id FROM steps WHERE NOT undone AND labeller = ? AND EXISTS (SELECT 1 FROM changes "
+            "WHERE step = id AND image = ? AND frame = ? AND object = ?) ORDER BY id DESC LIMIT 1",
+            *(self._labeller, *place),
+        )
+
+    def _keep(self, step: int, places: Iterable[Place]) -> None:
         self._database.run_many(
             f"INSERT OR IGNORE INTO changes SELECT ?, c.*, {_STATE} "
             f"FROM (SELECT ? image, ? frame, ? object) c LEFT JOIN objects o ON {_SAME_OBJECT}",
             ((step, *place, self._labeller) for place in places),
         )
-        return step
 
     def next(self, undone: bool) -> Step | None:
         """The step that redo would take if `undone`, and else the one that undo would."""
@@ -69,7 +93,9 @@ class History:
         run = self._database.run
         if self._is_overtaken(step):
             raise ValueError(f"Cannot undo or redo “{step.title}”: another window has built on it since.")
-        stored = run(f"SELECT image, frame, object, {_STATE} FROM changes WHERE step = ?", step.id)
+        stored = run(
+            f"SELECT image, frame, object, {_STATE} FROM changes WHERE step = ? ORDER BY rowid", step.id
+        )
         run(
             f"UPDATE changes AS c SET ({_STATE}) = (SELECT {_STATE} FROM objects o WHERE {_SAME_OBJECT}) "
             "WHERE step = ?",

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -77,6 +77,19 @@ class Summary(NamedTuple):
     settled: frozenset[int] = frozenset()
 
 
+class Found(Protocol):
+    """What a model made of an object: `shape` is (landmarks, 2) and `uncertainty` (landmarks,)."""
+
+    @property
+    def shape(self) -> Array: ...
+    @property
+    def uncertainty(self) -> Array: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def verdict(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class Record:
     """One object's points by landmark id, and what else is known of it.
@@ -112,6 +125,19 @@ class Record:
     def with_points(self, points: Iterable[tuple[int, Point]]) -> Self:
         return replace(self, points={**self.points, **dict(points)})
 
+    def with_fit(self, ids: Sequence[int], fit: Found, trained_on: int, model: str = "") -> Self:
+        """With the fit's points, which are those of `ids`, wherever no point is pinned."""
+        fitted = zip(ids, fit.shape.tolist(), fit.uncertainty.tolist(), strict=True)
+        points = [
+            (id, Point(round(row, 3), round(column, 3), Origin.MODEL, False, round(doubt, 3)))
+            for id, (row, column), doubt in fitted
+            if id not in self.points or not self.points[id].pinned
+        ]
+        judged = replace(
+            self, score=float(fit.score), verdict=fit.verdict, model=model, trained_on=trained_on
+        )
+        return judged.with_points(points)
+
     def same_as(self, other: "Record") -> bool:
         """Equality, in which a missing point equals a missing point."""
         return self.to_json() == other.to_json()
@@ -145,6 +171,11 @@ class Record:
         fields = json.loads(text)
         points = {int(id): _point(*facts) for id, *facts in fields.pop("points")}
         return cls(points, **{name: _PARSERS[name](value) for name, value in fields.items()})
+
+
+# Stands for a stored record that makes no sense. No model touches an object that is in progress, so
+# what is stored stays until a person replaces it, in a step that can be undone.
+DAMAGED = Record(status=Status.IN_PROGRESS)
 
 
 def _point(row: Any, column: Any, origin: Any, pinned: Any, uncertainty: Any) -> Point:

@@ -26,7 +26,9 @@ def read_training_labels(path: PathLike, **options: Any) -> Labels:
         with Project(path) as project:
             labels = training_labels(project)
         if len(labels):
-            return replace(labels, notes=(f"Using the confirmed images of the project in {path}.",))
+            return replace(
+                labels, notes=(f"Using the confirmed images of the project in {path}.", *labels.notes)
+            )
     return confirmed(read_landmarks(path, **options), str(path))
 
 

@@ -16,16 +16,17 @@ from napari_aam.project import frames
 from napari_aam.project.contents import Contents, parse_ids
 from napari_aam.project.database import FILE_NAME, Database, locate
 from napari_aam.project.history import History, write_objects
-from napari_aam.project.records import Key, Record, Summary
+from napari_aam.project.records import Key, Record, Status, Summary
 from napari_aam.project.scan import fingerprint, reconcile, remember, some
 from napari_aam.project.slots import Slots
 
 
 class Reverted(NamedTuple):
-    """What an undo or a redo changed."""
+    """What an undo or a redo changed. `subject` is the one object that the step was about, if any."""
 
     title: str
     keys: list[Key]
+    subject: Key | None
 
 
 class Project(Contents):
@@ -124,6 +125,16 @@ class Project(Contents):
             self.revision += 1
         return step
 
+    def last_step(self, key: Key) -> int | None:
+        """The number of the step that made `key` what it is."""
+        return self._history.last_at(self._place(key))
+
+    def follow_up(self, step: int, records: Mapping[Key, Record]) -> None:
+        """Store proposals that follow from `step`, to be undone with it; or none, if it is undone."""
+        with self.transaction():
+            if self._history.join(step, map(self._place, records)):
+                self.commit(None, records)
+
     def undo(self) -> Reverted | None:
         return self._revert(undone=False)
 
@@ -162,12 +173,16 @@ class Project(Contents):
             with self._database.decoding("the history"):
                 keys = [Key(paths[image], frame, number) for image, frame, number in places if image in paths]
                 keys = [key for key in keys if 0 <= key.frame < self.frame_count(key.path)]
+            was_confirmed = bool(keys) and self.summary(keys[0]).status is Status.CONFIRMED
             if len(keys) > 1 or any(key.object for key in keys):
                 self._load()
             else:
                 self._summaries.update((key, self.record(key).summary) for key in keys)
                 self.revision += 1
-            return Reverted(step.title, keys)
+            statuses = [self.summary(key).status for key in keys]
+            confirmed = was_confirmed or Status.CONFIRMED in statuses[:1]
+            followed = confirmed and set(statuses[1:]) == {Status.PROPOSED}
+            return Reverted(step.title, keys, keys[0] if len(keys) == 1 or followed else None)
 
     def _note(self, key: Key, summary: Summary | None) -> None:
         if (key.object or self.labeller) and (summary is None) == (key in self._summaries):
