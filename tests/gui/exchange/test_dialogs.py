@@ -102,3 +102,24 @@ def test_enter_imports_and_exports_but_never_replaces(wings, tmp_path, settled, 
     assert accepted_by_enter(ExportDialog(None, wings, tmp_path))
     assert not accepted_by_enter(ExportDialog(None, wings, tmp_path))
     assert accepted_by_enter(ImportDialog(None, tmp_path / "landmarks.csv"))
+
+
+def test_the_name_and_the_format_never_disagree(wings, tmp_path, settled):
+    dialog = ExportDialog(None, wings, tmp_path)
+    dialog.path.setText("my shells.TPS")
+    assert "No scale is set" in settled(dialog).warning.text()
+    dialog.export_button.click()
+    settled(dialog)
+    assert (tmp_path / "my shells.TPS").read_text().startswith("LM=")
+    choose(dialog.format, "long")
+    assert (settled(dialog).format.currentData(), dialog.path.text()) == (
+        "long",
+        str(tmp_path / "my shells.csv"),
+    )
+
+
+def test_export_starts_from_the_last_format_and_says_what_was_left_out(wings, tmp_path, settled):
+    write_landmarks(wings, tmp_path / "landmarks.tps")
+    dialog = settled(ExportDialog(None, replace(wings, notes=("Left out: one.",)), tmp_path))
+    assert dialog.format.currentData() == "tps"
+    assert "Left out: one." in dialog.warning.text()

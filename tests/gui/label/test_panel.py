@@ -83,6 +83,20 @@ def test_the_ruler_sets_the_scale_of_every_image(person, monkeypatch):
     assert "0.05 mm/pixel" in person.bench.details.text()
 
 
+def test_the_scale_can_be_typed_where_there_is_no_ruler(person, monkeypatch):
+    answer(monkeypatch, "0.007", "mm", "every image")
+    person.bench.work.set_scale()
+    person.wait()
+    assert person.session.project.record(Key("6.png")).scale == 0.007
+
+
+def test_the_hint_covers_none_of_a_tall_image(person):
+    camera, canvas = person.viewer.scene.camera, person.viewer.canvas
+    canvas.size = (700, 2000)
+    bottom = 350 + (len(person.session.pixels) - camera.center[-2]) * camera.zoom
+    assert 600 < bottom < 700 - 40
+
+
 def test_a_length_that_is_no_number_is_refused_in_words(person, monkeypatch):
     answer(monkeypatch, "2 mm", "mm", "this image")
     person.press("R")

@@ -1,8 +1,10 @@
 """The Export dialog, which says what a format cannot hold before it is written."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import (
     QComboBox,
     QDialog,
@@ -17,7 +19,7 @@ from qtpy.QtWidgets import (
 
 from napari_aam.core.labels import Labels
 from napari_aam.formats.sheet import listing, plural
-from napari_aam.formats.table import FORMATS
+from napari_aam.formats.table import FORMATS, format_for
 from napari_aam.formats.writing import Rendering, render
 from napari_aam.gui.choosers import ask_folder
 from napari_aam.gui.exchange.buttons import closing_buttons, side_button
@@ -38,6 +40,7 @@ _OFFERED = {
     "dlc": ("collected data", "CollectedData_napari-aam.csv"),
     "napari": ("a Points layer", "landmarks_napari.csv"),
 }
+_FOR_SIZES = ("tps", "morphoj", "procrustes")
 
 
 def ask_export(parent: QWidget, labels: Labels, folder: Path | None = None) -> tuple[str, ...] | None:
@@ -62,9 +65,10 @@ class ExportDialog(QDialog):
             if name != "sliders" or labels.scheme.curves:
                 self.format.addItem(f"{FORMATS[name].title}: {use}", name)
         self.format.setMaxVisibleItems(len(_OFFERED))
+        self.format.setCurrentIndex(self.format.findData(_last_written(folder)))
         self._lay_out()
         self.format.currentIndexChanged.connect(self._suggest)
-        self.path.textChanged.connect(self._prepare)
+        self.path.textChanged.connect(self._follow_suffix)
         self.finished.connect(lambda: self.status.cancel())
         self._suggest()
 
@@ -100,8 +104,22 @@ class ExportDialog(QDialog):
         )
 
     def _suggest(self) -> None:
-        folder = self._target.parent if self.path.text().strip() else self._folder
-        self.path.setText(str(folder / _OFFERED[self.format.currentData()][1]))
+        """Name the file for the format, keeping a name that the person has typed."""
+        typed = self.path.text().strip()
+        path, name = self._folder / Path(typed).expanduser(), Path(_OFFERED[self.format.currentData()][1])
+        if typed and path.stem not in {Path(usual).stem for _, usual in _OFFERED.values()}:
+            name = Path(path.stem + name.suffix)
+        self.path.setText(str((path.parent if typed else path) / name))
+        self._prepare()
+
+    def _follow_suffix(self) -> None:
+        """Choose the format that the name asks for, or a file called .tps would hold a table."""
+        path = self._target
+        fitting = ("", *FORMATS[self.format.currentData()].suffixes)
+        if path.suffix.lower() not in fitting and not path.is_dir():
+            with suppress(ValueError, OSError), QSignalBlocker(self.format):
+                named = next(name for name in _OFFERED if FORMATS[name] is format_for(path))
+                self.format.setCurrentIndex(self.format.findData(named))
         self._prepare()
 
     def _browse(self) -> None:
@@ -128,8 +146,16 @@ class ExportDialog(QDialog):
     def _show(self, rendering: Rendering, existing: list[Path]) -> None:
         self._ready, self._replacing = rendering, bool(existing)
         self.status.say("\n".join(rendering.notes) or "This format holds everything in these labels.")
+        warnings = list(self._labels.notes)
+        unscaled = sum(not scale for scale in self._labels.column("scale"))
+        if unscaled and self.format.currentData() in _FOR_SIZES:
+            warnings.append(
+                f"No scale is set for {unscaled} of {len(self._labels)}. For sizes in physical units, "
+                "set it in the Label panel's Set menu."
+            )
         if existing:
-            self.warning.setText(f"This replaces {listing([file.name for file in existing], 3)}.")
+            warnings.append(f"This replaces {listing([file.name for file in existing], 3)}.")
+        self.warning.setText("\n".join(warnings))
         self.export_button.setText("Replace" if existing else "Export")
         # Replacing takes a click, never just Enter.
         self.export_button.setDefault(not existing)
@@ -141,3 +167,10 @@ class ExportDialog(QDialog):
             return
         self.notes, self._writing = (f"Exported to {self._target}.", *rendering.notes), True
         self.status.run("Writing", partial(rendering.write, self._replacing), lambda _: self.accept())
+
+
+def _last_written(folder: Path) -> str:
+    """The format of the newest export in `folder` that has its usual name."""
+    paths = {name: folder / usual for name, (_, usual) in _OFFERED.items() if name != "sliders"}
+    times = {name: path.stat().st_mtime for name, path in paths.items() if path.exists()}
+    return max(times, key=times.__getitem__, default="csv")

@@ -122,6 +122,7 @@ def commands(bench: Bench) -> dict[str, list[Command]]:
             Command("Accept above a score…", work.accept_above, ("Shift-Enter",)),
             Command("Gallery", bench.show_gallery, ("G",)),
             Command("Set the scale from a ruler", partial(bench.mouse.take_up, "ruler"), ("R",)),
+            Command("Set the scale from a pixel's length…", work.set_scale),
             Command("Set the specimen ID…", partial(work.describe, "specimen"), ("I",)),
             Command("Set the group…", partial(work.describe, "group"), ("Shift-I",)),
             Command("Choose a channel…", work.choose_channel),

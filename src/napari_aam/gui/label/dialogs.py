@@ -48,14 +48,14 @@ def ask_choice(
     return ask(parent, title, [ComboBox(choices=choices, value=value, label=label)])
 
 
-def ask_scale(parent: QWidget, pixels: float, unit: str, scopes: list[str]) -> tuple[float, str, int] | None:
-    """The length between two marks, its unit, and which of `scopes` the scale is for."""
+def ask_scale(parent: QWidget, note: str, unit: str, scopes: list[str]) -> tuple[float, str, int] | None:
+    """A length, its unit, and which of `scopes` the scale is for."""
     widgets = [
         LineEdit(value="1", label="Length"),
         LineEdit(value=unit, label="Unit"),
         ComboBox(choices=scopes, label="For"),
     ]
-    values = ask(parent, "Set the scale", widgets, PlainLabel(f"The marks are {pixels:.1f} pixels apart."))
+    values = ask(parent, "Set the scale", widgets, PlainLabel(note))
     if values is None:
         return None
     try:

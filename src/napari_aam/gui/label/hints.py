@@ -3,8 +3,9 @@
 import textwrap
 
 from napari_aam.gui.label.painting import status_text
+from napari_aam.gui.warming import is_compiling
 from napari_aam.labelling.session import Session
-from napari_aam.project.records import Status
+from napari_aam.project.records import DAMAGED, Status
 
 FONT_SIZE, _LETTER_WIDTH, _GAP = 8, 8, "   "
 
@@ -29,6 +30,8 @@ def next_step(session: Session, tool: str | None) -> str:
         gesture = "Drag a box around the object" if tool == "box" else "Click two marks on the ruler"
         return f"{gesture}.   Esc cancel"
     if not record.points and len(slots) and not session.proposer and _is_learning(session):
+        if is_compiling():
+            return "Loading the model's code: a minute or two, the first time.   You can click the landmarks."
         return "The model is learning. Its proposal will appear here."
     point = None if session.selected is None else record.points.get(slots.ids[session.selected])
     if session.selected is not None and (point is None or point.missing):
@@ -42,6 +45,8 @@ def next_step(session: Session, tool: str | None) -> str:
 
 def description(session: Session) -> str:
     record = session.record
+    if record is DAMAGED:
+        return "Its labels are damaged in the project file. Label it again, or import them."
     facts = [status_text(record.status).capitalize()]
     if record.score is not None and record.status is not Status.CONFIRMED:
         facts.append(f"score {record.score:.2f}" + (f" ({record.verdict})" if record.verdict else ""))

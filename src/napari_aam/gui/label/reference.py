@@ -67,6 +67,8 @@ class Reference(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter, session = QPainter(self), self._session
         if self._picture is None:
+            if self.key:
+                return
             painter.setPen(QColor("#8f96a0"))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(

@@ -6,6 +6,8 @@ from napari.components import ViewerModel
 from napari_aam.core.arrays import Array
 from napari_aam.labelling.session import Session
 
+_HINT_SHARE = 0.06  # Of the height, kept free below for the line of help on the canvas.
+
 
 class View:
     """Frames each image as it appears, or its object if `on_object`, until the person pans or zooms."""
@@ -37,7 +39,9 @@ class View:
         if not self.on_object or len(corners) < 3:
             corners, margin = np.vstack([corners, (0, 0), self._session.pixels.shape[:2]]), 1.06
         low, high = corners.min(axis=0), corners.max(axis=0)
-        self.look((low + high) / 2, np.maximum(high - low, 8) * margin)
+        span = np.maximum(high - low, 8) * margin
+        below = span * (_HINT_SHARE, 0)
+        self.look((low + high + below) / 2, span + below)
 
     def toggle(self) -> None:
         """Frame again or, if that changes nothing, switch between the image and the object."""

@@ -72,15 +72,19 @@ class SetWork:
         done = "Accepted {} in bulk." if status is Status.ACCEPTED else "Skipped {}."
         self._run("Saving", lambda: bulk.set_status(self._project, keys, status), done.format)
 
-    def set_scale(self, ends: Array) -> None:
+    def set_scale(self, ends: Array | None = None) -> None:
+        """From the two `ends` of a ruler, or with none from the length of one pixel."""
         project, chosen, here = self._project, self._images.chosen(), self._session.key
         scopes = {"this image": [here]} | ({f"the {len(chosen)} selected": chosen} if len(chosen) > 1 else {})
         beside = [key for key in project.keys if Path(key.path).parent == Path(here.path).parent]
         if len(beside) < len(project.keys):
             scopes["every image in this subfolder"] = beside
         scopes["every image"] = project.keys
-        pixels, unit = float(np.hypot(*ends[1] - ends[0])), self._session.record.unit or "mm"
-        if answer := dialogs.ask_scale(self._images, pixels, unit, list(scopes)):
+        if ends is None:
+            ends, note = np.array([(0, 0), (0, 1)]), "Give the length of one pixel."
+        else:
+            note = f"The marks are {np.hypot(*ends[1] - ends[0]):.1f} pixels apart."
+        if answer := dialogs.ask_scale(self._images, note, self._session.record.unit or "mm", list(scopes)):
             length, unit, scope = answer
             name, keys = list(scopes.items())[scope]
             self._run(
