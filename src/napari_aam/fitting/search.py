@@ -21,8 +21,9 @@ _TRIAL_SCALES = 2  # How many of the experts' scales every candidate goes throug
 # A candidate's merit is its match as a share of the usual one, less these times: the surprise of its pose,
 # the deviations of its shape, the spread of its landmarks' matches, and the logarithm of their doubt.
 _SURPRISE, _DEVIATIONS, _SPREAD, _DOUBT = 0.035, 0.02, 0.6, 0.5
-# The match at which the search stops after each widening. An outline can match its own mirror image well.
-_ENOUGH = (np.inf, 0.8, 0.55, -np.inf)
+# The match at which the search stops after each widening, by whether the object is symmetric.
+# If it is not, its outline may still match its mirror image well.
+_ENOUGH = {True: (0.8, 0.8, 0.55, -np.inf), False: (np.inf, 0.92, 0.55, -np.inf)}
 _TRIED = 4
 _RIVAL = 0.35  # A peak this far behind the best is not tried.
 _CLOSE = 0.2  # A candidate this near the best goes on to the next scale with it.
@@ -59,7 +60,7 @@ def search(
 
     tried: list[Scored] = []
     highest = -np.inf
-    for poses, enough in zip(prior.widening(), _ENOUGH, strict=True):
+    for poses, enough in zip(prior.widening(), _ENOUGH[guide.symmetric], strict=True):
         peaks = [peak for pose in poses for peak in _peaks(guide, image, pose, box, pins)]
         peaks = [(match / usual[0] - _SURPRISE * prior.surprise(at, at(mean)), at) for match, at in peaks]
         highest = max([highest, *(score for score, _ in peaks)])
