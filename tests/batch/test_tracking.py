@@ -6,6 +6,7 @@ from scipy.ndimage import shift
 import napari_aam as aam
 from napari_aam.batch import carrying, tracking
 from napari_aam.batch.following import LOST
+from napari_aam.batch.placed import Placed
 from napari_aam.batch.tracking import follow
 
 
@@ -87,6 +88,30 @@ def test_a_correction_carries_to_its_neighbours_and_stops_at_confirmed_frames(mo
     np.testing.assert_allclose(change[[3, 8, 10, 15], 4, 0], [8 / 7, 48 / 7, 48 / 7, 8 / 7], atol=0.7)
     assert abs(np.delete(change, [4, 6], axis=1)).max() < 1
     assert np.isnan(result.shapes).any(axis=(1, 2)).tolist() == [frame == 9 for frame in range(20)]
+
+
+def test_a_correction_still_carries_once_the_model_knows_its_frame_by_heart(glide):
+    frames, truth = glide[0] + np.random.default_rng(0).normal(0, 4, glide[0].shape), glide[1]
+    confirmed = {0: truth[0], 9: truth[9].copy()}
+    confirmed[9][4] += (9, 0)
+    retrained = aam.train([frames[0], frames[9]], np.array(list(confirmed.values())))
+    change = aam.track(retrained, frames, confirmed).shapes - truth
+    np.testing.assert_allclose(change[:, 4, 0], np.minimum(range(20), 9), atol=1)
+    assert abs(np.delete(change, 4, axis=1)).max() < 1
+
+
+def test_a_landmark_that_really_moves_is_not_held_back(wings):
+    shape, images = wings.shapes[0], np.zeros((2, 600, 600))
+    moved = shape.copy()
+    moved[4] += (9, 0)
+    for image, (row, column) in zip(images, np.rint([shape[4], moved[4]]).astype(int), strict=True):
+        image[row - 3 : row + 4, column - 3 : column + 4] = 1
+    before, after = (Placed(one, np.ones(len(one)), 1.0, "good", False) for one in (shape, moved))
+    anchors = [carrying.Anchor(0, before, shape)]
+    np.testing.assert_allclose(carrying.carried(1, after, anchors, images.__getitem__).shape, moved)
+    np.testing.assert_allclose(
+        carrying.carried(1, after, anchors, lambda _: images[0]).shape, shape, atol=0.1
+    )
 
 
 def test_an_update_looks_ahead_first_and_ends_where_nothing_changes(model, glide, monkeypatch):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, pairwise
 from numbers import Integral
 from typing import Any
@@ -20,7 +20,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report
-from napari_aam.images.reading import frames_of
+from napari_aam.images.reading import frames_of, pixels_of
 from napari_aam.model.procrustes import object_size
 
 _SAME = 0.01  # Object sizes.
@@ -58,6 +58,10 @@ def follow(
         placed = placed if placed.failed else fit(frame, placed.shape, near=True)
         return Anchor.of(frame, placed, shapes[frame], model.shape.mean)
 
+    @lru_cache(3)  # A frame, and the confirmed one on each side.
+    def pixels(frame: int) -> Array:
+        return pixels_of(frames[frame])
+
     def results() -> Iterator[Found]:
         report("Tracking", 0, total)
         for gap in gaps:
@@ -69,7 +73,7 @@ def follow(
                 fit, gap, anchors[: 1 if partly else 2], lambda: report("Tracking", next(done), total)
             )
             for frame, found in walks:
-                placed = carried(frame, found, anchors) if anchors else found
+                placed = carried(frame, found, anchors, pixels) if anchors else found
                 if partly and abs(frame - sides[0]) >= REACH and _same(placed, (known or {}).get(frame)):
                     break
                 yield frame, placed
