@@ -9,6 +9,11 @@ from napari_aam.cli import main
 SAMPLE = Path(__file__).parents[2] / "sample_data"
 
 
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path_factory.getbasetemp() / "cache")
+
+
 @pytest.fixture(scope="session")
 def wings():
     return aam.read_landmarks(SAMPLE / "test")

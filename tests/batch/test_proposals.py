@@ -4,6 +4,7 @@ import tifffile
 import napari_aam as aam
 from napari_aam.batch.chunks import Job
 from napari_aam.core.labels import Labels
+from napari_aam.labelling.learning import learn, recall
 from napari_aam.project.exchange import import_labels
 from napari_aam.project.records import Key, Record, Status
 
@@ -30,6 +31,14 @@ def test_proposals_leave_a_persons_work_alone_and_undo_as_one(fit, folder, wings
         assert all(point.uncertainty and not point.pinned for point in records[2].points.values())
         assert project.undo().title == "fit with wings.aam"
         assert project.record(Key("wing_34.jpg")).status is Status.UNLABELLED
+
+
+def test_the_review_goes_on_with_the_model_that_proposed(fit, folder, wings, model):
+    assert fit("--project", folder) == 0
+    with aam.Project(folder) as project:
+        import_labels(project, Labels([folder / "wing_31.jpg"], wings.shapes[:1], wings.scheme))
+        proposer, _ = learn(project, recall(project))
+        assert (proposer.model.image_count, proposer.ids) == (model.image_count, project.slots.ids)
 
 
 def test_proposals_that_were_undone_are_made_again_on_resuming(fit, folder):

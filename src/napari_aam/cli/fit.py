@@ -12,10 +12,12 @@ from napari_aam.cli.console import Channel, check_writable, showing_progress, te
 from napari_aam.cli.reading import reads_landmarks
 
 if TYPE_CHECKING:
+    from napari_aam.aam.trained import Model
     from napari_aam.batch.fitting import Batch
     from napari_aam.batch.inputs import Target
     from napari_aam.core.scheme import Scheme
     from napari_aam.images.reading import ImageFile
+    from napari_aam.project.store import Project
 
 _INTERRUPTED = 130
 
@@ -111,6 +113,7 @@ def command(
             batch = Batch(job, model, proposals.take(wanted), proposals.journal, track, overwrite=True)
             batch.forget(proposals.lacks)
             _run(batch, workers, scheduler, proposals.save)
+            _hand_over(job.model, proposals.project)
             kept = len(wanted) - len(batch.targets)
             ending = f" as proposals in {project}" + f", and left {kept} as they were" * bool(kept)
     _conclude(batch, ending, "the same command" + " with --overwrite" * bool(output and not overwrite))
@@ -155,6 +158,16 @@ def _run(batch: "Batch", workers: int | None, scheduler: str | None, save: Calla
         raise error if isinstance(error, OSError) else typer.Exit(_INTERRUPTED) from None
     if total and not batch.fitted:
         raise ValueError("No image could be fitted.")
+
+
+def _hand_over(model: "Model", project: "Project") -> None:
+    """Let the Label panel review with this model, not with one of the first accepted image."""
+    from napari_aam.labelling.learning import keep
+    from napari_aam.labelling.proposer import Proposer
+
+    slots, ids = project.slots.merged(model.scheme)
+    if slots == project.slots:
+        keep(project, Proposer(model, tuple(ids)))
 
 
 def _conclude(batch: "Batch", ending: str, again: str) -> None:
