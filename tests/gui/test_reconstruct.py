@@ -33,6 +33,16 @@ def shown(panel, name):
     return panel.viewer.layers[TITLES[name]]
 
 
+def test_the_image_that_was_opened_last_is_the_one_to_reconstruct(panel, press, tmp_path):
+    panel.viewer.add_image(np.zeros((9, 9)))
+    newer = panel.viewer.add_image(CLEAN)
+    assert panel.image.value is newer
+    Image.fromarray(np.zeros((8, 8), np.uint8)).save(tmp_path / "view.png")
+    panel.open_image(tmp_path / "view.png")
+    press()
+    assert panel.image.value.name == "view.png"
+
+
 def test_a_dropped_block_is_seen_through_and_the_stack_is_untouched(panel, press):
     stack = panel.viewer.add_image(scenes(20), scale=(1, 2, 2))
     panel.viewer.dims.set_point(0, 3)

@@ -11,7 +11,7 @@ from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
 
 from napari_aam.core.progress import Cancelled, watching
 
-_SECONDS_BETWEEN_REPORTS = 0.05
+_SECONDS_BETWEEN_REPORTS = 0.25  # Each repaints the window, which is slow without a graphics card.
 _SECONDS_WITHIN_A_COUNT = 2.0
 
 # Seconds for which the main thread can work without the window seeming to freeze.

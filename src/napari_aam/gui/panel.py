@@ -42,6 +42,10 @@ class Panel(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(340, 560)
 
+    def minimumSizeHint(self) -> QSize:
+        # A new dock takes the width of the one before it, however narrow, and would cut off the buttons.
+        return QSize(self.sizeHint().width(), super().minimumSizeHint().height())
+
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)
         dock = self.parent()

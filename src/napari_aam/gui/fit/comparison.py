@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
     from napari_aam.aam.trained import Model
 
-_COLOURS = ("#ff5d5d", "#ffb000", "#7ddc3a", "#d777ff", "#5d8dff", "#ff8ad1", "#f5f064", "#ffffff")
+# Far apart in hue, and the first ones far from skin and tissue.
+_COLOURS = ("#2fe02f", "#ffd500", "#ff8c1a", "#ff40ff", "#ff4040", "#4d8dff", "#b399ff", "#ffffff")
 _SHAPES, _MESHES = "Compared shapes", "Compared meshes"
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import CheckBox, ComboBox
@@ -13,7 +12,7 @@ from napari.layers import Image, Layer, Points, Shapes, Vectors
 from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
-from napari_aam.gui.choosers import LayerChoice, ask_file, narrow, or_automatic
+from napari_aam.gui.choosers import LayerChoice, narrow, or_automatic
 from napari_aam.gui.drawn import NAME, anchors_on, shape_on, starts_on
 from napari_aam.gui.fit.box import START_BOX, BoxTool
 from napari_aam.gui.fit.comparison import Comparison, Trial, run_fitters
@@ -24,8 +23,8 @@ from napari_aam.gui.fit.stack import StackFit, fit_stack, track_stack
 from napari_aam.gui.fit.steps import Steps
 from napari_aam.gui.fit.timeline import Timeline
 from napari_aam.gui.fit.truth import true_shape
-from napari_aam.gui.opening import read_for_layer, show_image
-from napari_aam.gui.panel import Panel, automatic_number, form, row
+from napari_aam.gui.image_panel import ImagePanel
+from napari_aam.gui.panel import automatic_number, form, row
 from napari_aam.gui.planes import Pixels, Plane, plane_count, planes_of
 from napari_aam.gui.results import RESULT, is_input
 from napari_aam.gui.status import PlainLabel
@@ -35,10 +34,9 @@ if TYPE_CHECKING:
     from napari_aam.aam.result import Fit
 
 
-class FitPanel(Panel):
+class FitPanel(ImagePanel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
-        self.image = LayerChoice(self.viewer, is_input, label="Image")
         self.start = LayerChoice(
             self.viewer,
             _can_start,
@@ -68,15 +66,10 @@ class FitPanel(Panel):
         self._clearing = QTimer(self)
         self._clearing.timeout.connect(self._clear_all)
 
-        open_button = self.button("Open…", self._ask_for_image, "Open an image, a stack or a video.")
         self.box_button = self.button("Draw box", self.draw_box, "Drag a box round the object.")
-        for small in (open_button, self.box_button):
-            small.max_width = small.min_width = 76
-        image, start = (
-            row(self.image, open_button, label="Image"),
-            row(self.start, self.box_button, label="Start"),
-        )
-        self.add(self.model_summary, form(image, start, self.fitter))
+        self.box_button.max_width = self.box_button.min_width = self.open_button.min_width
+        start = row(self.start, self.box_button, label="Start")
+        self.add(self.model_summary, form(self.image_row, start, self.fitter))
         self.fold("Options", form(self.iterations, self.stop_early, self.robust))
         self.add(row(self.fit_button, self.stack_button, self.track_button), self.timeline)
         self.add(self.verdict, self.display.picture)
@@ -98,16 +91,10 @@ class FitPanel(Panel):
         self.image.changed.connect(self._follow_image)
         self.truth.changed.connect(self._describe)
         self.workspace.model_changed.connect(self._show_model)
-        self.viewer.layers.selection.events.active.connect(self._follow_selection)
         self._show_model()
         self._follow_image()
         self._clear()
         warm_up()
-
-    def open_image(self, path: Path) -> None:
-        self.status.run(
-            "Opening", lambda: read_for_layer(path), lambda read: show_image(self.viewer, path, *read)
-        )
 
     def draw_box(self) -> None:
         self.box_tool.arm(self._plane())
@@ -242,11 +229,9 @@ class FitPanel(Panel):
             self._clearing.start()
 
     def _follow_selection(self) -> None:
+        super()._follow_selection()
         active = self.viewer.layers.selection.active
-        if active is not None and is_input(active):
-            self.image.reset_choices()
-            self.image.value = active
-        elif active is not None and RESULT not in active.metadata:
+        if active is not None and not is_input(active) and RESULT not in active.metadata:
             self.box_tool.disarm()
 
     def _follow_image(self) -> None:
@@ -279,11 +264,6 @@ class FitPanel(Panel):
         if self.workspace.model is not None:
             with self.status.reporting():
                 self.fit()
-
-    def _ask_for_image(self) -> None:
-        last = self.image.value and Plane(self.image.value).path
-        if path := ask_file(self, "Open an image", start=Path(last).parent if last else None):
-            self.open_image(path)
 
 
 def _can_start(layer: Layer) -> bool:

@@ -45,6 +45,7 @@ class ModelPanel(Panel):
         self.in_view_changed.connect(self._set_in_view)
         self.source.changed.connect(self.shape_space.refresh)
         self.workspace.model_changed.connect(self._show_model)
+        self.status.busy_changed.connect(self._enable_buttons)
         self._show_model()
         warm_up()
 
@@ -87,9 +88,14 @@ class ModelPanel(Panel):
         """The instance leaves the canvas to the other panels while they are in front."""
         self.modes.set_open(in_view and self.modes_section.isExpanded())
 
+    def _enable_buttons(self) -> None:
+        """A new job would silently end the running one, and go on with the last labels or model."""
+        self.train_button.enabled = not self.status.busy
+        self.save_button.enabled = not self.status.busy and self.workspace.model is not None
+
     def _show_model(self) -> None:
         model = self.workspace.model
-        self.save_button.enabled = model is not None
+        self._enable_buttons()
         self.modes_section.setEnabled(model is not None)
         origin = self.workspace.model_origin
         self.summary.setText(f"{model.summary()}\nSource: {origin}" if model else "No model yet.")

@@ -12,7 +12,8 @@ from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
 from napari_aam.gui.choosers import LayerChoice, ask_file, ask_folder, ask_new_file
-from napari_aam.gui.panel import Panel, form, row
+from napari_aam.gui.image_panel import ImagePanel
+from napari_aam.gui.panel import form, row
 from napari_aam.gui.planes import Pixels, Plane, plane_count, planes_of
 from napari_aam.gui.reconstruct.display import PICTURES, Display, Outcome
 from napari_aam.gui.reconstruct.occluder import FILLS, Occluder, covered
@@ -36,7 +37,7 @@ _FILES = f"Subspaces (*{SUFFIX});;All files (*)"
 _LAST_STAGE = "final"
 
 
-class ReconstructPanel(Panel):
+class ReconstructPanel(ImagePanel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
         self.cleaner: FastRobustPCA | None = None
@@ -55,7 +56,6 @@ class ReconstructPanel(Panel):
         self.settings = ComboBox(label="Settings", choices=list(FAST_ROBUST), tooltip="Ours, or the paper's.")
         self.seed = SpinBox(label="Seed", max=1_000_000, tooltip="Chooses the random pixels.")
         self.summary, self._hint = PlainLabel("Nothing is trained yet."), PlainLabel()
-        self.image = LayerChoice(self.viewer, is_input, label="Image")
         self.method = ComboBox(label="Method", choices=[(title, name) for name, title in METHODS.items()])
         self.picture = ComboBox(label="Show", choices=PICTURES, value="reconstruction")
         self.stage = ComboBox(
@@ -78,7 +78,7 @@ class ReconstructPanel(Panel):
         self.add(
             row(self.train_button, self.save_button, self.button("Load…", self._ask_to_load)), self.summary
         )
-        self.add(form(self.image, self.method), self.reconstruct_button)
+        self.add(form(self.image_row, self.method), self.reconstruct_button)
         self.add(form(self.picture, self.stage), self.outline, PlainLabel("Try an occlusion"))
         self.add(row(self.fill, self.share), row(self.paint_button, self.drop_button, self.clear_button))
 
