@@ -8,6 +8,7 @@ have ten times as much of one thing. Quick work is done three times, and the med
 
 fit, robust_fit, correct and view are of one image. reconstruct trains FR-PCA and then explains one image,
 evaluate cross-validates over two folds, and accept lasts until the next image has its proposal.
+In a panel, fit, fit_many, reconstruct, track and open include napari's making the layers for the result.
 """
 
 import argparse
