@@ -14,8 +14,8 @@ import sets
 from scipy import ndimage
 
 import napari_aam as aam
-from napari_aam.evaluation.errors import distances, object_sizes, relative_distances
-from napari_aam.model.procrustes import Similarity, align_shapes
+from napari_aam.evaluation.errors import distances, relative_distances
+from napari_aam.model.procrustes import Similarity, align_shapes, object_sizes
 
 
 def shapes_of(fits):

@@ -1,30 +1,24 @@
 """Training examples, checked on entry and read one at a time."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from napari_aam.aam.options import MOST_LANDMARKS
+from napari_aam.aam.options import MOST_LANDMARKS, SMALLEST_OBJECT
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import is_path, name_of
 from napari_aam.core.progress import track
 from napari_aam.core.scheme import Scheme
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.images.reading import ImageSource, pixels_of
 from napari_aam.model.procrustes import object_size
 
-_SMALLEST_OBJECT = 2  # pixels
-
-
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
 
 def open_image(source: ImageSource, name: str = "The image") -> Pyramid:
     """Read an image; errors call it by its path or, where it has none, by `name`."""
-    return Pyramid(pixels_of(source), str(source) if is_path(source) else name)
+    return Pyramid(pixels_of(source), name_of(source, name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +68,7 @@ class Examples:
     def name(self, index: int) -> str:
         if self.names is not None:
             return self.names[index]
-        source = self.images[index]
-        return str(source) if is_path(source) else f"image {index + 1}"
+        return name_of(self.images[index], f"image {index + 1}")
 
     def open(self, index: int) -> Pyramid:
         image = open_image(self.images[index], self.names[index] if self.names else f"Image {index + 1}")
@@ -96,7 +89,7 @@ class Examples:
         for landmark in np.flatnonzero(~placed.any(axis=0)):
             raise ValueError(f"Landmark {self.scheme.names[landmark]!r} is missing from every image.")
         for index, shape in enumerate(self.shapes):
-            if object_size(shape) < _SMALLEST_OBJECT:
+            if object_size(shape) < SMALLEST_OBJECT:
                 raise ValueError(
                     f"The shape of {self.name(index)} has collapsed: its landmarks span "
                     f"{object_size(shape):.2g} pixels. Coordinates must be in pixels."

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from napari_aam.aam.options import FARTHEST, SMALLEST_OBJECT
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
 from napari_aam.model.procrustes import object_size
 
 Pins: TypeAlias = Mapping[Any, Any]
-
-_FARTHEST = 1e7
 
 
 class Hints(NamedTuple):
@@ -28,14 +27,14 @@ class Hints(NamedTuple):
             raise ValueError("Give a box or a start shape, not both.")
         if box is not None:
             box = np.asarray(box, float)
-            if box.shape != (2, 2) or not (abs(box) < _FARTHEST).all():
+            if box.shape != (2, 2) or not (abs(box) < FARTHEST).all():
                 raise ValueError("A box is two corners: [[row, column], [row, column]].")
             box = np.sort(box, axis=0)
-            if object_size(box) < 2:
+            if object_size(box) < SMALLEST_OBJECT:
                 raise ValueError(f"The box {box.tolist()} is too small to hold the object.")
         if start is not None:
             start = checked_shape(scheme, start, "The start")
-            if object_size(start) < 2:
+            if object_size(start) < SMALLEST_OBJECT:
                 raise ValueError("The start shape has collapsed: its landmarks are all in one place.")
         return cls(box, start, pinned_points(scheme, pins) if pins else None)
 
@@ -47,7 +46,7 @@ def checked_shape(scheme: Scheme, shape: Any, name: str) -> Array:
             f"{name} has shape {shape.shape}, but the model has {len(scheme)} landmarks of 2 numbers."
         )
     shape[np.isnan(shape).any(axis=1)] = np.nan
-    for landmark in np.argwhere(abs(shape) > _FARTHEST)[:1, 0]:
+    for landmark in np.argwhere(abs(shape) > FARTHEST)[:1, 0]:
         raise ValueError(f"{name} puts landmark {scheme.names[landmark]!r} impossibly far away.")
     if np.count_nonzero(~np.isnan(shape[:, 0])) < 2:
         raise ValueError(f"{name} has fewer than two landmarks placed. Give a single one as a pin.")
@@ -62,7 +61,7 @@ def pinned_points(scheme: Scheme, pins: Pins) -> Array:
         if not isinstance(index, Integral) or not 0 <= int(index) < len(scheme):
             raise ValueError(f"A pin names landmark {key!r}, which is not among the model's {len(scheme)}.")
         point = np.asarray(point, float)
-        if point.shape != (2,) or not (abs(point) < _FARTHEST).all():
+        if point.shape != (2,) or not (abs(point) < FARTHEST).all():
             raise ValueError(f"The pin of landmark {scheme.names[index]!r} is not a (row, column) pair.")
         points[index] = point
     return points

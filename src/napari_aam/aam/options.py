@@ -1,4 +1,4 @@
-"""The names of the choices that training and fitting offer. Importing this is quick."""
+"""The choices that training and fitting offer, and their limits. Importing this is quick."""
 
 PRESETS = ("default", "classic", "combined", "fast")
 WARPS = ("mesh", "patches")
@@ -9,6 +9,10 @@ FITTERS = ("blend", "cascade", "regression", *GAUSS_NEWTON)
 MOST_LANDMARKS = 1000
 MOST_LEVELS = 8
 MOST_ITERATIONS = 10_000
+# In pixels: the range of an object's size in a model, its least in an image, and the largest coordinate.
+SIZES = (16, 1000)
+SMALLEST_OBJECT = 2
+FARTHEST = 1e7
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

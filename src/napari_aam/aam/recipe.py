@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from napari_aam.aam.options import FEATURES, MOST_LEVELS, WARPS, check_choice
+from napari_aam.aam.options import FEATURES, MOST_LEVELS, SIZES, WARPS, check_choice
 from napari_aam.core.arrays import Array
 from napari_aam.model.combined import variance_shares
 from napari_aam.model.features import CELL, CHANNELS
@@ -17,7 +17,6 @@ from napari_aam.model.patches import PatchWarp
 
 Modes: TypeAlias = float | Sequence[float] | None
 
-_SIZES = (16, 1000)
 _COARSEST = 24
 _FAST_SIZE = 64  # The cascade does the fitting, so its levels are kept small.
 _SHAPE_MODES = 92
@@ -84,8 +83,8 @@ def make_recipe(
     check_choice("features", features, FEATURES)
     if size is None:
         size = 170 if classic else _FAST_SIZE if preset == "fast" else finest_size(native_size)
-    if not _SIZES[0] <= size <= _SIZES[1]:
-        raise ValueError(f"size is {size}, but must be from {_SIZES[0]} to {_SIZES[1]} pixels.")
+    if not SIZES[0] <= size <= SIZES[1]:
+        raise ValueError(f"size is {size}, but must be from {SIZES[0]} to {SIZES[1]} pixels.")
     if levels is None:
         listed = [len(modes) for modes in (shape_modes, appearance_modes) if isinstance(modes, Sequence)]
         levels = max(listed, default=0)
@@ -100,7 +99,7 @@ def make_recipe(
         usual = np.round(3 + 7 * rise).astype(int), np.round(50 + 150 * rise).astype(int)
     else:
         usual = np.full(levels, _SHAPE_MODES), np.full(levels, min(2 * count // 3, 100))
-    sizes = [max(size / 2**halvings, _SIZES[0]) for halvings in reversed(range(levels))]
+    sizes = [max(size / 2**halvings, SIZES[0]) for halvings in reversed(range(levels))]
     shape_counts = _per_level("shape_modes", shape_modes, usual[0].tolist())
     appearance_counts = _per_level("appearance_modes", appearance_modes, usual[1].tolist())
     return Recipe(warp, features, tuple(map(LevelPlan, sizes, shape_counts, appearance_counts)), not classic)

@@ -136,7 +136,7 @@ class Fit:
     def frame_view(self, step: int = -1) -> FrameView:
         """The same in the model's frame, with the features that the fitter saw."""
         number, shape = (-1, self.shape) if step == -1 else self.steps[step][:3:2]
-        level = self.model.levels[min(number, len(self.model.levels) - 1)]
+        level = self.model.levels[number]
         return frame_view(self.model.picture_at(number), level, self._pyramid, shape, self.mirrored)
 
     @cached_property
@@ -154,6 +154,6 @@ class Fit:
         return whole
 
     def _cost_at(self, number: int, shape: Array) -> float:
-        level = self.model.levels[min(number, len(self.model.levels) - 1)]
+        level = self.model.levels[number]
         texture = texture_of(level.warp, level.features, self._pyramid, shape, self.mirrored)
         return float(residual_costs(level, (texture - level.appearance.mean)[None])[0]) / texture.size

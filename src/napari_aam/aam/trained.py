@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ import numpy as np
 from napari_aam.aam.combining import combined_instance
 from napari_aam.aam.confidence import Calibration
 from napari_aam.aam.correction import correct
-from napari_aam.aam.examples import is_path
 from napari_aam.aam.fitting import Job, Settings, fit_jobs
 from napari_aam.aam.hints import Pins
 from napari_aam.aam.options import GAUSS_NEWTON
@@ -20,9 +19,10 @@ from napari_aam.aam.thumbnails import Thumbnails
 from napari_aam.aam.views import synthesis
 from napari_aam.core.archive import write_archive
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, is_path
 from napari_aam.core.progress import track
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import plural
 from napari_aam.fitting.cascade import Stage
 from napari_aam.fitting.regression import Regression
 from napari_aam.images.reading import ImageSource
@@ -143,8 +143,7 @@ class Model:
     @cached_property
     def edges(self) -> Array:
         """Landmarks (count, 2) to join in a drawing: the scheme's edges and curves, or else a mesh."""
-        along = [pair for curve in self.scheme.curves for pair in pairwise(curve)]
-        pairs = np.array([*self.scheme.edges, *along], int)
+        pairs = np.array(self.scheme.lines, int)
         if not len(pairs):
             pairs = triangulate(self.shape.mean)[:, [0, 1, 1, 2, 2, 0]]
         return np.unique(np.sort(pairs.reshape(-1, 2), axis=1), axis=0)
@@ -188,8 +187,8 @@ class Model:
         """What the model is, in a few lines."""
         finest = self.levels[-1]
         lines = [
-            f"{self.preset.capitalize()} model of {len(self.scheme)} landmarks, from {self.image_count} "
-            f"image{'s' * (self.image_count != 1)}",
+            f"{self.preset.capitalize()} model of {len(self.scheme)} landmarks, "
+            f"from {plural(self.image_count, 'image')}",
             f"{'Mesh' if isinstance(finest.warp, MeshWarp) else 'Patches'}, {finest.features} features",
         ]
         for number, level in enumerate(self.levels, 1):

@@ -18,7 +18,7 @@ from napari_aam.aam.trained import Model
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
 from napari_aam.images.reading import ImageSource
-from napari_aam.model.procrustes import object_size
+from napari_aam.model.procrustes import object_sizes
 
 
 def train(
@@ -45,7 +45,7 @@ def train(
     """
     check_choice("preset", preset, PRESETS)
     examples = Examples.checked(images, shapes, scheme, names)
-    native_size = float(np.median([object_size(shape) for shape in examples.shapes]))
+    native_size = float(np.median(object_sizes(examples.shapes)))
     specimens, order = gather_specimens(examples)
     # The paper's model is trained on the images as they are, unless the scheme asks for mirroring.
     modelled = [s for s in specimens if not s.twin or preset != "classic" or examples.scheme.pairs]

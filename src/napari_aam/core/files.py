@@ -5,13 +5,18 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias, TypeGuard
+from typing import IO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def is_path(source: object) -> TypeGuard[PathLike]:
+def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def name_of(source: object, otherwise: str) -> str:
+    """What to call an image in a message: its path, if it has one."""
+    return str(source) if is_path(source) else otherwise
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.model.procrustes import object_sizes
 
 FACE_LANDMARKS = 68
 _EYES = (slice(36, 42), slice(42, 48))
@@ -16,11 +17,6 @@ def distances(shapes: Array, truths: Array) -> Array:
     if shapes.shape != truths.shape or shapes.shape[-1:] != (2,):
         raise ValueError(f"Shapes of {shapes.shape} cannot be compared with true ones of {truths.shape}.")
     return np.linalg.norm(shapes - truths, axis=-1)
-
-
-def object_sizes(shapes: Array) -> Array:
-    """The mean of the height and width of the box around each shape, (...,)."""
-    return (np.fmax.reduce(shapes, axis=-2) - np.fmin.reduce(shapes, axis=-2)).mean(axis=-1)
 
 
 def relative_distances(shapes: Array, truths: Array) -> Array:

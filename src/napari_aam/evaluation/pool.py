@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from napari_aam.aam.examples import Examples, open_image
+from napari_aam.aam.options import FARTHEST, SMALLEST_OBJECT
 from napari_aam.aam.recipe import finest_size
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
-from napari_aam.evaluation.errors import object_sizes
 from napari_aam.evaluation.naming import are_files, object_names
 from napari_aam.images.reading import ImageFile, image_info, pixels_of, read_thumbnail
+from napari_aam.model.procrustes import object_sizes
 
 MOST_BYTES = 1 << 30  # Images beyond this are read whenever they are needed.
-_SMALLEST_OBJECT, _FARTHEST = 2, 1e7  # pixels
 
 
 class Pool:
@@ -66,9 +66,9 @@ class Pool:
 
     def _check(self, row: int) -> None:
         source, shape, name = self.labels.images[row], self.labels.shapes[row], self.names[row]
-        if (abs(shape) >= _FARTHEST).any():
+        if (abs(shape) >= FARTHEST).any():
             raise ValueError(f"A landmark of {name} is impossibly far away.")
-        if not object_sizes(self.shapes[row]) >= _SMALLEST_OBJECT:
+        if not object_sizes(self.shapes[row]) >= SMALLEST_OBJECT:
             raise ValueError(f"The landmarks of {name} have no extent.")
         size = open_image(self[row], name).shape
         self.sizes[row] = size if self.factor == 1 else image_info(source).size
@@ -95,7 +95,7 @@ class Rows(Sequence[Array]):
 def _factor(labels: Labels, size: float | None) -> int:
     """1 for a set that fits in memory, and otherwise the greatest power of two that loses nothing."""
     sizes = object_sizes(labels.shapes)
-    sizes = sizes[(sizes > 0) & (sizes < _FARTHEST)]
+    sizes = sizes[(sizes > 0) & (sizes < FARTHEST)]
     small = float(np.percentile(sizes, 10)) if len(sizes) else 0.0
     most = small / max(finest_size(small), size or 0)
     if most < 2:

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.evaluation.errors import object_sizes
-from napari_aam.model.procrustes import align_shapes, fit_similarity
+from napari_aam.model.procrustes import align_shapes, fit_similarity, object_sizes
 from napari_aam.model.symmetry import minority_hand
 
 _TAILS = 4.0  # Degrees of freedom of the errors' t distribution, whose heavy tails let bad labels pass.

@@ -10,9 +10,10 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.lengths import MILLIMETRES
-from napari_aam.evaluation.errors import distances, me17_distances, me17_points, object_sizes
+from napari_aam.evaluation.errors import distances, me17_distances, me17_points
 from napari_aam.evaluation.naming import object_names
 from napari_aam.images.reading import image_info
+from napari_aam.model.procrustes import object_sizes
 
 UNITS = ("size", "pixels", "physical", "me17")
 # One of UNITS, or two landmarks, by name or index, whose distance is the unit.

@@ -13,6 +13,8 @@ from napari_aam.model.mesh import MeshWarp
 from napari_aam.model.pca import Subspace
 from napari_aam.model.procrustes import fit_similarity, object_size
 
+_BORDER = 0.15  # Beyond the outermost landmarks, in object sizes.
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -59,12 +61,12 @@ def picture_texture(warp: MeshWarp, image: Pyramid, shape: Array, mirrored: bool
     return texture_of(warp, features, image, mesh_vertices(warp, shape, mirrored), mirrored)
 
 
-def with_border(mean: Array, margin: float = 0.15) -> Array:
+def with_border(mean: Array) -> Array:
     """`mean` (landmarks, 2) and then twelve points around it, so that any landmarks span a mesh."""
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False) + 0.1
     directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     outermost = mean[(directions @ mean.T).argmax(axis=1)]
-    return np.vstack([mean, outermost + margin * object_size(mean) * directions])
+    return np.vstack([mean, outermost + _BORDER * object_size(mean) * directions])
 
 
 def mesh_vertices(warp: MeshWarp, shape: Array, mirrored: bool = False) -> Array:

@@ -61,9 +61,13 @@ def fit_similarity(source: Array, target: Array, mirrored: bool = False) -> Simi
     return Similarity(complex(factor), complex(end_centre - factor * start_centre), mirrored)
 
 
+def object_sizes(shapes: Array) -> Array:
+    """The mean of the height and width of the box around each of `shapes` (..., landmarks, 2)."""
+    return (np.fmax.reduce(shapes, -2) - np.fmin.reduce(shapes, -2)).sum(-1) / 2
+
+
 def object_size(shape: Array) -> float:
-    """The mean of the height and width of the box around a shape (landmarks, 2)."""
-    return float((np.fmax.reduce(shape) - np.fmin.reduce(shape)).sum() / 2)
+    return float(object_sizes(shape))
 
 
 def align_shapes(shapes: Array, upright: Array | None = None) -> tuple[Array, Array]:

@@ -98,10 +98,10 @@ def complete(shape: Array, mean: Array, covariance: Array, mirrored: bool = Fals
     return np.where(np.isnan(shape), pose(mean + offsets.reshape(-1, 2)), shape)
 
 
-def smooth_covariance(mean: Array, fields: tuple[tuple[float, float], ...]) -> Array:
-    """Covariance (2u, 2u) of a sum of Gaussian fields, each (reach, deviation), at the points of `mean`."""
+def _smooth_covariance(mean: Array) -> Array:
+    """Covariance (2u, 2u) of the sum of the Gaussian fields at the points of `mean`."""
     squares = ((mean[:, None] - mean) ** 2).sum(axis=2)
-    kernels = sum(deviation**2 * np.exp(-squares / (2 * reach**2)) for reach, deviation in fields)
+    kernels = sum(deviation**2 * np.exp(-squares / (2 * reach**2)) for reach, deviation in _FIELDS)
     return np.kron(kernels, np.eye(2))
 
 
@@ -117,7 +117,7 @@ def _covariance(offsets: Array, known: Array, mean: Array, smooth: bool) -> Arra
     if smooth:
         # An estimated point varies too little, so it is given the freedom that it had before being placed.
         unseen = (~known).sum(axis=0).repeat(2) * _FIELDS[1][1] ** 2
-        scatter, count = scatter + _WORTH * smooth_covariance(mean, _FIELDS) + np.diag(unseen), count + _WORTH
+        scatter, count = scatter + _WORTH * _smooth_covariance(mean) + np.diag(unseen), count + _WORTH
     pose = _pose_basis(mean)
     away = np.eye(mean.size) - pose.T @ pose
     return away @ scatter @ away / max(count, 1)

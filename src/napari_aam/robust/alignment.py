@@ -8,11 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from napari_aam.core.arrays import Array, expect
+from napari_aam.core.files import name_of
 from napari_aam.core.progress import track
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.images.reading import ImageSource, pixels_of
 from napari_aam.model.procrustes import Similarity, align_shapes, fit_similarity, object_size
-from napari_aam.robust.layout import name_of
 
 _LARGEST_OBJECT = 128
 _MARGIN = 0.1

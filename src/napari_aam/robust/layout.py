@@ -1,6 +1,5 @@
 """Where the values of a sample lie in an image."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import is_path, name_of
 from napari_aam.core.progress import track
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.images.reading import ImageSource, pixels_of
@@ -73,7 +73,7 @@ def colour_planes(image: Array, name: str) -> Array:
 
 def read_samples(images: Sequence[ImageSource], region: Array | None) -> tuple[Layout, Array]:
     """The layout of aligned images, and their samples (images, channels, pixels)."""
-    if isinstance(images, str | os.PathLike):
+    if is_path(images):
         raise ValueError(f"Give a list of images, not the one path {images}.")
     if isinstance(images, np.ndarray) and images.ndim < 3:
         raise ValueError("Give a list or a stack of images, not one image.")
@@ -91,11 +91,6 @@ def read_samples(images: Sequence[ImageSource], region: Array | None) -> tuple[L
         source = images[number]
         samples[number] = layout.sample(pixels_of(source), name_of(source, f"Image {number + 1}"))
     return layout, samples
-
-
-def name_of(source: ImageSource, otherwise: str) -> str:
-    """What to call an image in a message: its path, if it has one."""
-    return str(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
 def _describe(channels: int, rows: int, columns: int) -> str:

@@ -9,12 +9,12 @@ import numpy as np
 
 from napari_aam.core.archive import read_archive, write_archive
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, name_of
 from napari_aam.core.progress import report, track
 from napari_aam.images.reading import ImageSource, pixels_of
 from napari_aam.model.pca import Subspace
 from napari_aam.robust.alignment import Alignment
-from napari_aam.robust.layout import Layout, name_of, read_samples
+from napari_aam.robust.layout import Layout, read_samples
 from napari_aam.robust.occlusion import Detector, Noise, measure_noise
 from napari_aam.robust.result import Estimate, Reconstruction
 from napari_aam.robust.settings import FAST_ROBUST, ROBUST, Settings, choose
