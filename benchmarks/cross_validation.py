@@ -5,19 +5,13 @@ python benchmarks/cross_validation.py DATA [--sets NAME ...] [--enlarge FACTOR]
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 from PIL import Image
+from sets import timed
 from threadpoolctl import threadpool_limits
 
 import napari_aam as aam
-
-
-def seconds(work, *arguments):
-    start = time.process_time()
-    result = work(*arguments)
-    return result, time.process_time() - start
 
 
 def by_hand(labels, splits):
@@ -51,14 +45,14 @@ def main():
             aam.Report(aam.evaluate(labels.select(range(4)), folds=2)).save(page)
             if options.enlarge:
                 labels = enlarged(labels, options.enlarge, scratch)
-            evaluation, ours = seconds(aam.evaluate, labels)
-            model, training = seconds(aam.train, labels.images, labels.shapes)
+            evaluation, ours = timed(aam.evaluate, labels)
+            model, training = timed(aam.train, labels.images, labels.shapes)
             times = [
                 ours,
-                seconds(by_hand, labels, evaluation.experiment.splits)[1],
-                5 * training + seconds(model.fit_many, labels.images)[1],
-                seconds(aam.audit, evaluation)[1],
-                seconds(aam.Report(evaluation).save, page)[1],
+                timed(by_hand, labels, evaluation.experiment.splits)[1],
+                5 * training + timed(model.fit_many, labels.images)[1],
+                timed(aam.audit, evaluation)[1],
+                timed(aam.Report(evaluation).save, page)[1],
             ]
             print(f"| {name} | {len(labels)} | " + " | ".join(f"{t:.2f} s" for t in times) + " |", flush=True)
 

@@ -4,13 +4,13 @@ python benchmarks/reconstruction.py DATA [--colour] [--step N]
 """
 
 import argparse
-import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from occluders import KINDS, occlude
 from PIL import Image
+from sets import timed
 from threadpoolctl import threadpool_limits
 
 import napari_aam as aam
@@ -22,12 +22,6 @@ def views(folder, colour):
     return [
         np.asarray(Image.open(path).convert("RGB" if colour else "L")) for path in aam.list_images(folder)
     ]
-
-
-def timed(work, *arguments):
-    start = time.process_time()
-    result = work(*arguments)
-    return result, time.process_time() - start
 
 
 def bare_projection_time(cleaner, image):

@@ -6,6 +6,7 @@ beyond which a person would move a point.
 """
 
 import csv
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,3 +60,9 @@ def start_boxes(folder, part):
 def tolerance(folder):
     path = Path(folder, "tolerance.txt")
     return float(path.read_text()) if path.exists() else 0.02
+
+
+def timed(work, *arguments):
+    """The result, and the processor time that it took."""
+    start = time.process_time()
+    return work(*arguments), time.process_time() - start

@@ -8,12 +8,11 @@ is within 1% of the size of its lone fit's error. Times are processor times, wit
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
 from moving import moving_object
-from sets import read_part
+from sets import read_part, timed
 from threadpoolctl import threadpool_limits
 
 import napari_aam as aam
@@ -21,11 +20,6 @@ from napari_aam.evaluation.errors import relative_distances
 
 FRAMES, HIDDEN = 100, range(45, 55)
 SEEN = np.setdiff1d(range(FRAMES), HIDDEN)
-
-
-def timed(work):
-    start = time.process_time()
-    return work(), time.process_time() - start
 
 
 def alone(model, frames):

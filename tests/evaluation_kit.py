@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 
 import imageio.v3 as iio
 import numpy as np
 import pytest
+from model_kit import SAMPLE
 
 import napari_aam as aam
 
-SAMPLE = Path(__file__).parents[1] / "sample_data"
 SWAPPED, MOVED = 3, 8
 SHAPE = np.array([[20, 15], [14, 50], [30, 85], [55, 70], [62, 30], [44, 22], [36, 44], [42, 58]], float)
 
