@@ -3,6 +3,8 @@ from importlib.resources import files
 from model_kit import SAMPLE
 from npe2 import PluginManifest
 from panel_kit import distance, wait, wings
+from qtpy.QtGui import QOpenGLContext
+from qtpy.QtWidgets import QOpenGLWidget
 
 from napari_aam.gui.launch import open_panels
 from napari_aam.gui.samples import copy_sample
@@ -31,3 +33,17 @@ def test_the_samples_train_and_fit_in_a_real_window(display, make_napari_viewer,
     fit.fit_button.native.click()
     wait(qtbot, fit.status, fit.display.drawing)
     assert distance(viewer.layers["Fitted shape"].data[:, 1:], wings("test")[1][2]) < 2
+
+
+def test_layers_are_freed_in_the_context_of_the_canvas(display, make_napari_viewer, qtbot):
+    viewer, contexts = make_napari_viewer(show=True), []
+    dock, _ = viewer.window.add_plugin_dock_widget("napari-aam", "Fit")
+    qtbot.waitUntil(dock.isVisible)
+    canvas = dock.parent().findChild(QOpenGLWidget)
+    viewer.add_points([(1, 2)])
+    viewer.layers.events.removed.connect(
+        lambda _: contexts.append(QOpenGLContext.currentContext()), position="first"
+    )
+    canvas.doneCurrent()
+    viewer.layers.pop()
+    assert contexts == [canvas.context()]

@@ -6,12 +6,14 @@ from typing import Any
 from magicgui.widgets import Container, PushButton, SpinBox, Widget
 from magicgui.widgets.bases import ButtonWidget
 from napari.components import ViewerModel
-from qtpy.QtCore import QSize, QTimer, Signal
-from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QObject, QSize, QTimer, Signal
+from qtpy.QtWidgets import QDockWidget, QFrame, QOpenGLWidget, QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from napari_aam.gui.status import Status
 from napari_aam.gui.workspace import unproxied, workspace_of
+
+_GUARDED = "napari-aam guarded"
 
 
 class Panel(QWidget):
@@ -52,6 +54,8 @@ class Panel(QWidget):
         if isinstance(dock, QDockWidget) and dock is not self._dock:
             self._dock = dock
             dock.visibilityChanged.connect(self.in_view_changed)
+            if window := dock.parent():
+                _guard_removals(self.viewer, window)
 
     def add(self, *widgets: QWidget | Widget, stretch: int = 0) -> None:
         for widget in widgets:
@@ -115,6 +119,17 @@ def automatic_number(label: str, largest: int, tooltip: str = "") -> SpinBox:
     box = SpinBox(label=label, min=0, max=largest, tooltip=tooltip)
     box.native.setSpecialValueText("automatic")
     return box
+
+
+def _guard_removals(viewer: ViewerModel, window: QObject) -> None:
+    """napari frees a removed layer in whichever OpenGL context is current, and can crash in a wrong one."""
+    canvas = window.findChild(QOpenGLWidget)
+    if canvas is None or canvas.property(_GUARDED):
+        return
+    canvas.setProperty(_GUARDED, True)
+    removing = viewer.layers.events.removing
+    make_current = removing.connect(lambda _: canvas.makeCurrent())
+    canvas.destroyed.connect(lambda: removing.disconnect(make_current))
 
 
 def _native(widget: QWidget | Widget) -> QWidget:
