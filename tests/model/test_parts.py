@@ -87,6 +87,16 @@ def test_hands_and_twins_are_found():
     assert twin_order(Similarity(np.exp(0.4j), 0)(face)).tolist() == [1, 0, 2, 4, 3, 5]
 
 
+@pytest.mark.parametrize("yaw", [0, 0.25, -0.35])
+def test_twins_are_found_on_a_turned_head(yaw):
+    angles = np.linspace(0.1, 0.9, 5)
+    half = np.array([[height, np.sin(a), np.cos(a)] for height in (-1, -0.8, -0.5, 0.5, 1) for a in angles])
+    half[:, 1:] *= 0.9 + 0.5 * half[:, :1]
+    head = np.vstack([half, half * (1, -1, 1)])
+    seen = np.column_stack([head[:, 0], head[:, 1:] @ (np.cos(yaw), np.sin(yaw))]) / 2
+    assert twin_order(seen).tolist() == [*range(25, 50), *range(25)]
+
+
 def test_correlation_equals_scipys():
     random = np.random.default_rng(0)
     windows, filters = random.random((2, 11, 13, 8), np.float32), random.random((2, 3, 5, 4, 8), np.float32)

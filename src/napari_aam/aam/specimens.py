@@ -70,7 +70,7 @@ def by_image(
 
 
 def _looks_symmetric(examples: Examples, specimens: list[Specimen], mean: Array, order: Array) -> bool:
-    """Whether an object flipped looks as much like the others as it does unflipped."""
+    """Whether an object flipped looks nearly as like the others as it does unflipped."""
     looks = []
     for index, image in examples.read(spread(len(specimens), 8), "Checking for symmetry"):
         for specimen in (specimens[index], specimens[index].flipped(order)):
@@ -79,6 +79,6 @@ def _looks_symmetric(examples: Examples, specimens: list[Specimen], mean: Array,
             looks.append((patches - patches.mean(axis=(0, 1, 2))).ravel())
     plain, flipped = np.array(looks[::2]), np.array(looks[1::2])
     if len(plain) == 1:
-        return bool(plain[0] @ flipped[0] > 0.6 * plain[0] @ plain[0])
+        return bool(plain[0] @ flipped[0] > 0.35 * plain[0] @ plain[0])
     others = plain.sum(axis=0) - plain
-    return bool(np.vdot(flipped, others) > 0.8 * np.vdot(plain, others) > 0)
+    return bool(np.vdot(flipped, others) > 0.55 * np.vdot(plain, others) > 0)

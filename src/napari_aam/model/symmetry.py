@@ -34,22 +34,25 @@ def twin_order(mean: Array) -> Array | None:
     if not 4 <= len(mean) <= _MOST_LANDMARKS:
         return None
     centred = mean - mean.mean(axis=0)
-    reflections = [as_points(as_complex(centred).conj() * np.exp(2j * np.pi * k / 24)) for k in range(24)]
+    reflections = [as_points(as_complex(centred).conj() * np.exp(2j * np.pi * k / 36)) for k in range(36)]
     reflections.sort(key=lambda points: cdist(points, centred).min(axis=1).mean())
-    gap, order = min((_matched(centred, points) for points in reflections[:3]), key=lambda match: match[0])
+    gap, order = min((_matched(centred, points) for points in reflections[:5]), key=lambda match: match[0])
     spacing = np.median(np.sort(cdist(centred, centred), axis=1)[:, 1])
     own = np.arange(len(mean))
     paired = (order[order] == own).all() and (order != own).any()
-    return order if paired and gap < min(0.25 * spacing, 0.03) else None
+    return order if paired and gap < 0.4 * min(spacing, 0.12) else None
 
 
 def _matched(points: Array, reflected: Array) -> tuple[float, Array]:
     """Pair the two, letting the reflection bend a little: the mean of a few heads is turned to one side."""
     row, column = reflected.T
-    terms = [np.ones_like(row), row, column, row * row, row * column, column * column]
-    design = np.stack(terms if len(points) >= 24 else terms[:3] if len(points) >= 10 else terms[:1], axis=1)
-    bent = reflected
-    for _ in range(4):
-        _, order = linear_sum_assignment(cdist(bent, points, "sqeuclidean"))
+    degree = sum(len(points) >= least for least in (10, 24, 48))
+    design = np.stack([row**a * column**b for a in range(degree + 1) for b in range(degree + 1 - a)], axis=1)
+    bent, order = reflected, np.full(len(points), -1)
+    for _ in range(8):
+        costs, previous = cdist(bent, points, "sqeuclidean"), order
+        _, order = linear_sum_assignment(costs + costs.T)  # A landmark's twin must have it for a twin.
+        if (order == previous).all():
+            break
         bent = reflected + design @ np.linalg.lstsq(design, points[order] - reflected)[0]
     return float(np.linalg.norm(bent - points[order], axis=1).mean()), order
