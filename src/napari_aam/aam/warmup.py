@@ -16,3 +16,4 @@ def compile_kernels() -> None:
             model = train(images, shapes, preset=preset, size=32, levels=1)
             model.fit(images[0]).view()
             model.fit(images[0], start=shapes[0], fitter="fast-sic", iterations=1, robust=True)
+        model.fit(images[0].astype(np.uint16), start=shapes[0])

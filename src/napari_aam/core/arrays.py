@@ -2,9 +2,9 @@
 
 from typing import Any, TypeAlias
 
-from numpy.typing import NDArray
+import numpy as np
 
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 
 def expect(array: Array, shape: tuple[int, ...], dtype: type, name: str) -> None:
