@@ -12,6 +12,7 @@ from napari.layers import Image, Layer, Points, Shapes, Vectors
 from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.words import plural
 from napari_aam.gui.choosers import LayerChoice, narrow, or_automatic
 from napari_aam.gui.drawn import NAME, anchors_on, shape_on, starts_on
 from napari_aam.gui.fit.box import START_BOX, BoxTool
@@ -218,7 +219,7 @@ class FitPanel(ImagePanel):
         self.fitter.reset_choices()
         self.comparison.set_fitters(self._fitters())
         self.model_summary.setText(
-            f"Model: {model.preset}, {model.image_count} images ({self.workspace.model_origin})"
+            f"Model: {model.preset}, {plural(model.image_count, 'image')} ({self.workspace.model_origin})"
             if model
             else "No model yet. Train or load one in the Model panel."
         )
