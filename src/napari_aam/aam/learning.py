@@ -113,7 +113,8 @@ class GuideLearner:
         pose = specimen.pose(self._mean)
         if not specimen.twin:
             share = pose.scale / math.sqrt(image.shape[0] * image.shape[1])
-            self._poses.append((float(np.angle(pose.factor)), pose.scale, share, specimen.mirrored))
+            place = np.divide((pose.shift.real, pose.shift.imag), image.shape)
+            self._poses.append((float(np.angle(pose.factor)), pose.scale, share, specimen.mirrored, *place))
         if specimen.image not in self.images:
             return
         if specimen.image in self._surveyed and not specimen.twin:

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.model.guide import Guide
-from napari_aam.model.procrustes import Similarity, object_size
+from napari_aam.model.procrustes import Similarity, as_complex, object_size
 
 _TURNS = 24
 _GROWTH = 1.2
@@ -18,9 +18,10 @@ _SMALLEST_RUNG = 22  # Below the largest: a fortieth of the image. The cost of a
 _SMALLEST = 20  # Pixels across.
 _ANGLE_SPREAD = 0.17  # Radians, around each training image's.
 _SIZE_SPREAD = 0.25  # Of the logarithm.
+_PLACE_SPREAD = 0.2  # Object sizes.
 _BOX_SPREAD = (0.08, 0.1)  # Of its centre in object sizes, and of its size's logarithm.
 _UNSEEN = 0.004  # How likely an angle or hand unlike the training images' is, beside the commonest.
-_UNSEEN_SIZE = 0.05
+_UNSEEN_SIZE = 0.05  # The same of a size, or of a place in the image.
 
 
 class PosePrior:
@@ -28,7 +29,8 @@ class PosePrior:
 
     def __init__(self, guide: Guide, image_shape: tuple[int, int], box: Array | None) -> None:
         self._guide, self._image_shape, self._box = guide, image_shape, box
-        self._angles, pixels, shares, hands = guide.poses.T
+        self._angles, pixels, shares, hands = guide.poses.T[:4]
+        self._places = as_complex(guide.poses[:, 4:] * image_shape)
         self._hands = hands.astype(bool)
         self._sizes = np.log(np.concatenate([pixels, shares * math.sqrt(math.prod(image_shape))]))
         self._commonest = self._nearness(self._angles[:, None], self._hands[:, None]).max()
@@ -39,7 +41,9 @@ class PosePrior:
         surprise = -math.log(turned + _UNSEEN)
         if self._box is None:
             gap = abs(self._sizes - math.log(pose.scale)).min() / _SIZE_SPREAD
-            return surprise - math.log(math.exp(-gap * gap / 2) + _UNSEEN_SIZE)
+            away = abs(self._places - pose.shift).min() / pose.scale / _PLACE_SPREAD
+            likeness = (math.exp(-gap * gap / 2) + _UNSEEN_SIZE) * (math.exp(-away * away / 2) + _UNSEEN_SIZE)
+            return surprise - math.log(likeness)
         low, high, size = shape.min(axis=0), shape.max(axis=0), object_size(self._box)
         away = math.dist((low + high) / 2, self._box.mean(axis=0)) / size / _BOX_SPREAD[0]
         grown = math.log((high - low).mean() / size + 1e-9) / _BOX_SPREAD[1]

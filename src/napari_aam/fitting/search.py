@@ -24,7 +24,7 @@ _SURPRISE, _DEVIATIONS, _SPREAD, _DOUBT = 0.035, 0.02, 0.6, 0.5
 # The match at which the search stops after each widening, by whether the object is symmetric.
 # If it is not, its outline may still match its mirror image well.
 _ENOUGH = {True: (0.8, 0.8, 0.55, -np.inf), False: (np.inf, 0.92, 0.55, -np.inf)}
-_TRIED = 4
+_TRIED = (4, 8, 14, 18)  # How many of the best peaks have been tried by the end of each widening.
 _RIVAL = 0.35  # A peak this far behind the best is not tried.
 _CLOSE = 0.2  # A candidate this near the best goes on to the next scale with it.
 
@@ -59,14 +59,16 @@ def search(
         return _merit(guide.shape, belief, _likeness(belief, usual), prior), belief
 
     tried: list[Scored] = []
-    highest = -np.inf
-    for poses, enough in zip(prior.widening(), _ENOUGH[guide.symmetric], strict=True):
-        peaks = [peak for pose in poses for peak in _peaks(guide, image, pose, box, pins)]
-        peaks = [(match / usual[0] - _SURPRISE * prior.surprise(at, at(mean)), at) for match, at in peaks]
-        highest = max([highest, *(score for score, _ in peaks)])
-        starts = [(score, Belief(at(mean), at.mirrored)) for score, at in peaks if score >= highest - _RIVAL]
-        for _, start in _leading(starts, _RIVAL, 0.11, _TRIED):
-            tried.append(advanced(start._replace(path=(start.shape,)), _TRIAL_SCALES))
+    peaks: list[Scored] = []
+    started: set[int] = set()
+    for poses, enough, most in zip(prior.widening(), _ENOUGH[guide.symmetric], _TRIED, strict=True):
+        for match, at in (peak for pose in poses for peak in _peaks(guide, image, pose, box, pins)):
+            shape = at(mean)
+            score = match / usual[0] - _SURPRISE * prior.surprise(at, shape)
+            peaks.append((score, Belief(shape, at.mirrored, path=(shape,))))
+        fresh = [start for _, start in _leading(peaks, _RIVAL, 0.11, most) if id(start) not in started]
+        started.update(map(id, fresh))
+        tried += [advanced(start, _TRIAL_SCALES) for start in fresh]
         if tried and _likeness(_best_first(tried)[0][1], usual).mean() >= enough:
             break
     dropped: list[Scored] = []

@@ -14,8 +14,9 @@ from napari_aam.model.shape import ShapeModel
 class Guide:
     """A smooth `shape` model of size 1, and patch experts at rising `scales`.
 
-    `poses` (count, 4) holds, for some training images, the object's angle, its size in pixels, that size
-    over the image's, and 1 where it is mirrored. A `symmetric` object is its own mirror image.
+    `poses` (count, 6) holds, for some training images, the object's angle, its size in pixels, that size
+    over the image's, 1 where it is mirrored, and its centre as shares of the image's height and width.
+    A `symmetric` object is its own mirror image.
     """
 
     shape: ShapeModel
@@ -24,7 +25,7 @@ class Guide:
     symmetric: bool
 
     def __post_init__(self) -> None:
-        expect(self.poses, (max(len(self.poses), 1), 4), np.float64, "The poses")
+        expect(self.poses, (max(len(self.poses), 1), 6), np.float64, "The poses")
         if len(self.scales) < 2 or any(len(scale.spreads) != len(self.shape.mean) for scale in self.scales):
             raise ValueError("The experts do not belong to these landmarks.")
         if abs(self.shape.mean).max() > 2 or self.poses[:, 1:3].min() <= 0:
