@@ -5,7 +5,6 @@ import gc
 import napari
 from everything_scripted import FOLDS
 from labelling_actions import pause
-from qtpy.QtWidgets import QOpenGLWidget
 from sliders import settle
 
 from napari_aam.gui.exchange.exporting import ExportDialog
@@ -25,9 +24,6 @@ class Panels:
         open_panels(self.viewer)
         self.panels = {name.split()[0]: panel for name, panel in self.viewer.window.dock_widgets.items()}
         self.workspace = workspace_of(self.viewer)
-        # napari sends OpenGL commands when a layer is removed, to whichever context is current.
-        canvas = self.panels["Label"].window().findChild(QOpenGLWidget)
-        self.viewer.layers.events.removing.connect(lambda _: canvas.makeCurrent())
         pause(0.5)
         while is_compiling():
             pause(0.1)

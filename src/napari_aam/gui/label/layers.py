@@ -139,7 +139,8 @@ class SessionLayers:
             layer.features = {"landmark": np.array(names, object), "shown": np.array(shown, object)}
         if self._light != self.picture.is_light:
             self._light = self.picture.is_light
-            layer.text.color = "#0030c0" if self._light else "#ffff80"
+            # A light image may have black parts, on which this blue still shows.
+            layer.text.color = "#0a6cff" if self._light else "#ffff80"
         if not len(rows):
             return
         size = marker_size(shape)
