@@ -4,6 +4,7 @@ from evaluation_kit import numbered_set
 
 import napari_aam as aam
 from napari_aam.project.exchange import import_labels, training_labels
+from napari_aam.project.sources import read_training_labels
 
 
 @pytest.fixture
@@ -52,3 +53,16 @@ def test_a_repeat_needs_a_name_and_a_project(tmp_path):
         aam.deal_repeat(tmp_path, "A")
     assert aam.read_repeats(tmp_path) == {}
     assert not list(tmp_path.iterdir())
+
+
+def test_the_project_of_a_read_only_folder_is_trained_on_and_repeated(tmp_path, monkeypatch):
+    folder = tmp_path / "images"
+    labels = numbered_set(folder, 3)
+    aam.write_landmarks(labels, folder, "pts")
+    labels.shapes[0, 0] += 9
+    monkeypatch.setattr("napari_aam.project.database._is_writable", lambda _: False)
+    with aam.Project(folder) as project:
+        import_labels(project, labels)
+    assert project.file.parent != folder
+    np.testing.assert_array_equal(read_training_labels(folder).shapes, labels.shapes)
+    assert aam.deal_repeat(folder, "A") == "A"

@@ -44,12 +44,12 @@ def command(
     from napari_aam.formats.reading import read_landmarks
     from napari_aam.formats.sheet import plural
     from napari_aam.formats.writing import write_landmarks
-    from napari_aam.project.database import FILE_NAME
+    from napari_aam.project.database import has_project
     from napari_aam.project.exchange import to_labels
     from napari_aam.project.store import Project
 
     with showing_progress():
-        if (source / FILE_NAME).is_file() and not (reading or from_):
+        if has_project(source) and not (reading or from_):
             with Project(source) as project:
                 labels = to_labels(project)
         else:

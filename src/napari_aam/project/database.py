@@ -14,7 +14,7 @@ from typing import Any
 
 import platformdirs
 
-from napari_aam.core.files import replacing
+from napari_aam.core.files import PathLike, replacing
 
 FILE_NAME = "napari-aam.sqlite"
 VERSION = 1
@@ -56,11 +56,18 @@ class Damaged(ValueError):
         )
 
 
+def has_project(folder: PathLike) -> bool:
+    return any(map(os.path.isfile, _places(Path(folder).resolve())))
+
+
+def _places(folder: Path) -> tuple[Path, Path]:
+    tag = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    return folder / FILE_NAME, platformdirs.user_data_path("napari-aam") / f"{folder.name[:40]}-{tag}.sqlite"
+
+
 def locate(folder: Path) -> Path:
     """The project file of `folder`: inside it, or among the user's data if the folder is read-only."""
-    inside = folder / FILE_NAME
-    tag = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
-    outside = platformdirs.user_data_path("napari-aam") / f"{folder.name[:40]}-{tag}.sqlite"
+    inside, outside = _places(folder)
     # Work done while the folder was read-only stays in use once it no longer is.
     if outside.exists():
         return outside

@@ -2,11 +2,10 @@
 
 import hashlib
 from collections import Counter
-from pathlib import Path
 
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
-from napari_aam.project.database import FILE_NAME
+from napari_aam.project.database import has_project
 from napari_aam.project.exchange import training_labels, training_set
 from napari_aam.project.records import Record
 from napari_aam.project.store import Project
@@ -27,7 +26,7 @@ def deal_repeat(folder: PathLike, name: str, count: int = 10) -> str:
         )
     if count < 1:
         raise ValueError(f"At least one image must be labelled again, not {count}.")
-    if not (Path(folder) / FILE_NAME).exists():
+    if not has_project(folder):
         raise ValueError(f"There is no project in {folder}. Open the labels in the Label panel first.")
     with Project(folder) as project:
         # With several objects in an image, nobody could tell unaided which one is meant.
@@ -48,7 +47,7 @@ def deal_repeat(folder: PathLike, name: str, count: int = 10) -> str:
 
 def read_repeats(folder: PathLike) -> dict[str, Labels]:
     """What each person has labelled again and accepted in the project of `folder`, if it has one."""
-    if not (Path(folder) / FILE_NAME).is_file():
+    if not has_project(folder):
         return {}
     with Project(folder) as project:
         names = project.labellers()

@@ -9,7 +9,7 @@ import numpy as np
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.formats.reading import read_landmarks
-from napari_aam.project.database import FILE_NAME
+from napari_aam.project.database import has_project
 from napari_aam.project.exchange import training_labels
 from napari_aam.project.records import Status
 from napari_aam.project.store import Project
@@ -22,7 +22,7 @@ def read_training_labels(path: PathLike, **options: Any) -> Labels:
 
     `options` are those of `read_landmarks`, and giving one chooses the files. Notes say what was left out.
     """
-    if (Path(path) / FILE_NAME).is_file() and not options:
+    if has_project(path) and not options:
         with Project(path) as project:
             labels = training_labels(project)
         if len(labels):

@@ -14,7 +14,7 @@ from napari_aam.core.progress import track
 from napari_aam.images.listing import list_images
 from napari_aam.project import frames
 from napari_aam.project.contents import Contents, parse_ids
-from napari_aam.project.database import FILE_NAME, Database, locate
+from napari_aam.project.database import Database, has_project, locate
 from napari_aam.project.history import History, write_objects
 from napari_aam.project.records import Key, Record, Status, Summary
 from napari_aam.project.scan import fingerprint, reconcile, remember, some
@@ -40,7 +40,7 @@ class Project(Contents):
     def __init__(self, folder: PathLike, labeller: str = "", counting: float = math.inf) -> None:
         folder = Path(folder).resolve()
         paths = _list(folder)
-        if not paths and not (folder / FILE_NAME).exists():
+        if not paths and not has_project(folder):
             raise ValueError(f"There are no images in {folder}. Choose the folder that holds them.")
         self.file = locate(folder)
         database = Database(self.file)

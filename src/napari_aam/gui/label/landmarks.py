@@ -10,7 +10,7 @@ from napari_aam.gui.choosers import ask_folder
 from napari_aam.gui.label.dialogs import ask_text
 from napari_aam.gui.label.painting import point_colours
 from napari_aam.labelling.session import Session
-from napari_aam.project.database import locate
+from napari_aam.project.database import has_project
 from napari_aam.project.store import Project
 
 
@@ -85,7 +85,7 @@ class LandmarkList(QListView):
 
     def take_from_project(self) -> None:
         if folder := ask_folder(self, "Take the landmarks of the project in", self._session.project.folder):
-            if not locate(folder.resolve()).exists():
+            if not has_project(folder):
                 raise ValueError(f"There is no project in {folder}. Choose a folder that has been labelled.")
             with Project(folder) as other:
                 merged = self._session.slots.merged(other.slots.scheme)[0]

@@ -14,7 +14,7 @@ from napari_aam.core.progress import track
 from napari_aam.formats.reading import read_landmarks
 from napari_aam.gui.planes import planes_of
 from napari_aam.images.listing import list_files
-from napari_aam.project.database import FILE_NAME
+from napari_aam.project.database import has_project
 from napari_aam.project.exchange import import_labels
 from napari_aam.project.scan import some
 from napari_aam.project.store import Project
@@ -40,7 +40,7 @@ def open_project(folder: Path, take_in: bool = True) -> Opened:
     if new:
         below = {key.path.rpartition("/")[0] for key in project.keys} - {""}
         near = [*project.folder.parents, *(project.folder / path for path in sorted(below))]
-        if others := [other for other in near if (other / FILE_NAME).exists()]:
+        if others := [other for other in near if has_project(other)]:
             notes.append(f"This is a new project. For the labels made in {some(others)}, open that folder.")
     if new and take_in:
         if list_files(folder, {".pts"}):
@@ -71,7 +71,7 @@ def folder_of(labels: Labels) -> Path:
 
 def project_above(folder: Path) -> Path:
     """The nearest folder with a project, from `folder` up, or else `folder`."""
-    return next((above for above in (folder, *folder.parents) if (above / FILE_NAME).exists()), folder)
+    return next((above for above in (folder, *folder.parents) if has_project(above)), folder)
 
 
 def save_layer(layer: Image, folder: Path) -> Path:
