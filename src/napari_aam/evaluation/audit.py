@@ -24,7 +24,8 @@ class Suspect(NamedTuple):
     """The label in `row` of the evaluation, whose worst point is `surprise` standard deviations off.
 
     `landmarks` are the points in doubt, worst first. `repair` (landmarks, 2) is the whole shape as it
-    would be without the mistake, or None if there is nothing to suggest.
+    would be without the mistake, or None if there is nothing to suggest. It is `by_model` if it takes
+    points from the fit, and not from a label.
     """
 
     row: int
@@ -34,6 +35,7 @@ class Suspect(NamedTuple):
     advice: str
     landmarks: tuple[int, ...]
     repair: Array | None
+    by_model: bool
 
 
 class _Mistake(NamedTuple):
@@ -43,6 +45,7 @@ class _Mistake(NamedTuple):
     advice: str
     repair: Array | None
     penalty: float = _WHOLESALE
+    by_model: bool = False
 
 
 def audit(evaluation: Evaluation) -> list[Suspect]:
@@ -79,7 +82,9 @@ class _Audit:
             if explains and total < least:
                 best, least = mistake, total
         name, surprise = self._evaluation.names[row], float(deviations.max())
-        return Suspect(row, name, surprise, best.kind, best.advice, tuple(far.tolist()), best.repair)
+        return Suspect(
+            row, name, surprise, best.kind, best.advice, tuple(far.tolist()), best.repair, best.by_model
+        )
 
     def _mistakes(self, row: int) -> Iterator[_Mistake]:
         """Each slip that keeps a person's points and only puts them in the wrong order, frame or image."""
@@ -137,14 +142,14 @@ class _Audit:
                 else "may be another image's, unless the fit is wrong"
             )
             repair = np.where(np.isnan(fitted + shape), shape, fitted)
-            return _Mistake("wrong image", f"The points {cause}. Take the model's.", repair)
+            return _Mistake("wrong image", f"The points {cause}. Take the model's.", repair, by_model=True)
         repair = shape.copy()
         repair[far] = fitted[far]
         distance = np.linalg.norm(shape - repair, axis=1)[far].max()
         names = listing([labels.names[index] for index in far], 3)
         subject = f"Landmark {names} is" if len(far) == 1 else f"Landmarks {names} are up to"
         advice = f"{subject} {distance:.0f} pixels from the fit. Take the fit's, if it is the better."
-        return _Mistake("far off", advice, repair)
+        return _Mistake("far off", advice, repair, by_model=True)
 
 
 def _misfit(source: Array, target: Array, mirrored: bool) -> float:

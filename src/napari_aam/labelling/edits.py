@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_aam.core.arrays import Array
-from napari_aam.project.records import Point, Record, Status
+from napari_aam.project.records import Origin, Point, Record, Status
 from napari_aam.project.scan import some
 from napari_aam.project.slots import Slots
 
@@ -20,9 +20,11 @@ def touched(record: Record) -> Record:
     return record if record.status is Status.CONFIRMED else replace(record, status=Status.IN_PROGRESS)
 
 
-def placed(record: Record, positions: Mapping[int, ArrayLike | None]) -> Record:
+def placed(
+    record: Record, positions: Mapping[int, ArrayLike | None], origin: Origin = Origin.PERSON
+) -> Record:
     """With the landmarks of these ids pinned where given, or marked missing for None."""
-    points = ((id, MISSING if at is None else Point(*_position(at))) for id, at in positions.items())
+    points = ((id, MISSING if at is None else Point(*_position(at), origin)) for id, at in positions.items())
     return touched(record.with_points(points))
 
 

@@ -18,7 +18,7 @@ from napari_aam.labelling.learning import keep
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.sequence import update_around
 from napari_aam.model.procrustes import Similarity
-from napari_aam.project.records import Key, Record, Status
+from napari_aam.project.records import Key, Origin, Record, Status
 from napari_aam.project.slots import Slots
 from napari_aam.project.store import Reverted
 
@@ -54,11 +54,11 @@ class Session(Browser):
         """Pin a landmark, and let the model adjust the points that are not pinned."""
         self.place_many({index: position})
 
-    def place_many(self, positions: Mapping[int, ArrayLike | None]) -> None:
+    def place_many(self, positions: Mapping[int, ArrayLike | None], origin: Origin = Origin.PERSON) -> None:
         """Pin landmarks, or mark them missing where the position is None."""
         self._require_pixels()
         by_id = {self.slots.ids[self._index(index)]: at for index, at in positions.items()}
-        record, last = edits.placed(self.record, by_id), list(positions)[-1]
+        record, last = edits.placed(self.record, by_id, origin), list(positions)[-1]
         name = self.slots.names[last] if len(positions) == 1 else f"{len(positions)} points"
         removing = all(at is None for at in positions.values())
         advancing = np.isnan(self.shape[last, 0])

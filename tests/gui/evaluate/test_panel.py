@@ -9,7 +9,7 @@ import napari_aam as aam
 from napari_aam.gui.evaluate.method import MODEL
 from napari_aam.gui.evaluate.panel import BETWEEN, EvaluatePanel
 from napari_aam.gui.label.panel import LabelPanel
-from napari_aam.project.exchange import import_labels
+from napari_aam.project.exchange import import_labels, to_labels, training_labels
 
 SWAPPED = 5
 
@@ -169,6 +169,7 @@ def test_a_repair_is_one_step_of_the_project_and_never_overwrites_a_later_edit(
     do(findings.repair_button.native.click)
     np.testing.assert_array_equal(session.shape, true_shape(SWAPPED))
     assert session.record.status == "confirmed"
+    assert to_labels(session.project).column("model_points")[SWAPPED] is None
     assert "Suggested points" not in panel.viewer.layers
     do(session.undo)
     np.testing.assert_array_equal(session.shape, labels.shapes[SWAPPED])
@@ -179,6 +180,18 @@ def test_a_repair_is_one_step_of_the_project_and_never_overwrites_a_later_edit(
     assert session.shape[3].tolist() == [7, 7]
     do(session.step, 1)
     assert "Suggested points" not in panel.viewer.layers
+
+
+def test_a_point_that_a_repair_takes_from_the_fit_is_stored_as_the_model_s(evaluated, project, do):
+    session = project.bench.session
+    do(session.place, 3, session.shape[3] + (0, 70))
+    evaluated.workspace.set_labels(training_labels(session.project), "images")
+    do(evaluated.evaluate_button.native.click)
+    names = [row[0] for row in show(evaluated, do, "suspects")]
+    do(evaluated.findings.choose, names.index("0.png"))
+    do(evaluated.findings.repair_button.native.click)
+    exported = to_labels(session.project)
+    assert (exported.column("model_points")[0], exported.column("unchecked_points")[0]) == ("4", None)
 
 
 def test_suggestions_go_when_the_project_closes(evaluated, project, do, qtbot):

@@ -16,6 +16,7 @@ from napari_aam.gui.panel import Panel
 from napari_aam.gui.planes import Plane
 from napari_aam.gui.plot import Plot
 from napari_aam.gui.status import PlainLabel
+from napari_aam.project.records import Origin
 
 if TYPE_CHECKING:
     from napari_aam.evaluation.report import Report
@@ -79,7 +80,7 @@ class Findings(QWidget):
         assert self.report and self._line is not None
         line, status = self._line, self._panel.status
         if self.repair_button.text == "Repair":
-            self.visitor.repair()
+            self.visitor.repair(Origin.MODEL if self.report.suspects[line].by_model else Origin.PERSON)
             self._repaired.add(line)
             self.table.cells.layoutChanged.emit()
             status.say(f"Repaired {self.report.suspects[line].name}. Undo is in the Label panel.")

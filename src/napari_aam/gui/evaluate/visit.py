@@ -19,7 +19,7 @@ from napari_aam.gui.planes import Plane
 from napari_aam.gui.results import ResultLayers, marker_size
 from napari_aam.gui.shapes import line_style, point_style
 from napari_aam.project.exchange import keys_of
-from napari_aam.project.records import Key
+from napari_aam.project.records import Key, Origin
 
 if TYPE_CHECKING:
     from napari_aam.gui.label.bench import Bench
@@ -95,7 +95,7 @@ class Visitor:
         self.layers.remove()
         self._case = None
 
-    def repair(self) -> None:
+    def repair(self, origin: Origin) -> None:
         """Put the other shape in place of the label, as one step of the project's history."""
         if not (self._case and self._visit and self.in_project):
             raise ValueError("The Label panel has moved on. Click the label in the list again.")
@@ -111,7 +111,7 @@ class Visitor:
             raise ValueError("This label has changed since it was evaluated. Evaluate again.")
         repaired = _in_slots(bench, replace(case.label, shapes=case.other[None]))
         moved = np.flatnonzero(~np.isclose(repaired, label, equal_nan=True).all(axis=1)).tolist()
-        session.place_many({at: None if np.isnan(repaired[at, 0]) else repaired[at] for at in moved})
+        session.place_many({at: None if np.isnan(repaired[at, 0]) else repaired[at] for at in moved}, origin)
         self.leave()
 
     def _follow(self) -> None:
