@@ -39,7 +39,10 @@ def edit(session, names, images, choose, fresh):
             session.edit_scheme(change, session.slots.moved(index, 0))
             names.insert(0, names.pop(index))
         elif change == "remove":
-            session.edit_scheme(change, session.slots.removed(index))
+            session.edit_scheme(
+                change,
+                session.slots.selected([other for other in range(len(session.slots)) if other != index]),
+            )
             old = names.pop(index)
             for _, points in images.values():
                 points.pop(old, None)

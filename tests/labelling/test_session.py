@@ -204,7 +204,7 @@ def test_a_named_labeller_sees_no_labels_and_no_proposals(session, folder):
     dealt.commit(None, dict.fromkeys(session.project.keys[:2], Record()))
     blind = Session(dealt)
     with pytest.raises(ValueError, match="labelling blind"):
-        blind.edit_scheme("remove", blind.slots.removed(0))
+        blind.edit_scheme("remove", blind.slots.selected([1, 2]))
     assert np.isnan(blind.shape).all()
     label_first(blind, TRIANGLE + 1)
     assert np.isnan(blind.shape).all()

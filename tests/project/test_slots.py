@@ -8,7 +8,7 @@ SLOTS = Slots().merged(SCHEME)[0]
 
 
 def test_links_follow_their_landmarks():
-    slots = SLOTS.moved(3, 0).removed(2).added()
+    slots = SLOTS.moved(3, 0).selected([0, 1, 3]).added()
     assert slots.scheme == Scheme(("d", "a", "c", "4"), ((2, 0),), ((1, 0),), ((1, 2, 0),))
     assert slots.ids == (3, 0, 2, 4)
 

@@ -29,6 +29,11 @@ class Placed(NamedTuple):
             return cls(shape, shape[:, 0].copy(), 0.0, "not fitted", True, error=str(fit) or repr(fit))
         return cls(fit.shape, fit.uncertainty, float(fit.score), fit.verdict, fit.failed, bool(fit.mirrored))
 
+    @classmethod
+    def confirmed(cls, shape: Any) -> Self:
+        """A person's own shape."""
+        return cls(np.array(shape, float), np.zeros(len(shape)), 1.0, "confirmed", False)
+
 
 def as_labels(images: Sequence[Any], results: Sequence[Placed], scheme: Scheme) -> Labels:
     """A proposal on each of `images`."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.aam.examples import is_path
 from napari_aam.aam.hints import Hints
 from napari_aam.aam.trained import Model
 from napari_aam.batch.carrying import REACH, Anchor, carried
@@ -17,7 +16,7 @@ from napari_aam.batch.following import Found, Walk
 from napari_aam.batch.frames import FrameFitter, Frames
 from napari_aam.batch.placed import Placed, as_labels
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report
 from napari_aam.images.reading import frames_of, pixels_of
@@ -154,7 +153,7 @@ class Tracking:
         confirmed, known = {**self.confirmed, frame: shape}, dict(enumerate(self.shapes))
         updates = dict(follow(self.model, self.frames, confirmed, around=frame, known=known, **self.options))
         self.confirmed[frame] = np.array(shape, float)
-        updates[frame] = _given(shape)
+        updates[frame] = Placed.confirmed(shape)
         for index, placed in updates.items():
             self.results[index] = placed
         return sorted(updates)
@@ -181,16 +180,12 @@ def track(
     `confirmed` maps frames to their true shapes (landmarks, 2); with none, the object is searched for.
     `options` are those of `Model.fit`. Frames are read one at a time.
     """
-    sequence: Any = frames_of(frames) if is_path(frames) else frames  # type: ignore[arg-type]
+    sequence: Any = frames_of(frames) if is_path(frames) else frames
     if not len(sequence):
         raise ValueError("There are no frames to track through.")
     results = dict(follow(model, sequence, confirmed, **options))
     if results and all(placed.error for placed in results.values()):
         raise ValueError(results[min(results)].error)
     shapes = {frame: np.array(shape, float) for frame, shape in (confirmed or {}).items()}
-    results |= {frame: _given(shape) for frame, shape in shapes.items()}
+    results |= {frame: Placed.confirmed(shape) for frame, shape in shapes.items()}
     return Tracking(model, sequence, shapes, [results[frame] for frame in range(len(sequence))], options)
-
-
-def _given(shape: Any) -> Placed:
-    return Placed(np.array(shape, float), np.zeros(len(shape)), 1.0, "confirmed", False)

@@ -41,8 +41,8 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Write landmarks in another format, and say what it could not hold."""
+    from napari_aam.core.words import plural
     from napari_aam.formats.reading import read_landmarks
-    from napari_aam.formats.sheet import plural
     from napari_aam.formats.writing import write_landmarks
     from napari_aam.project.database import has_project
     from napari_aam.project.exchange import to_labels

@@ -1,17 +1,13 @@
 """napari-aam evaluate LABELS [--model MODEL] [--report FILE]"""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
-from napari_aam.cli.reading import reads_landmarks
+from napari_aam.cli.reading import LabelsPath, read_labels, reads_landmarks
 from napari_aam.cli.train import trains_models
-
-if TYPE_CHECKING:
-    from napari_aam.core.labels import Labels
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -21,12 +17,7 @@ def _option(metavar: str, text: str) -> Any:
 @reads_landmarks
 @trains_models
 def command(
-    labels: Annotated[
-        Path,
-        typer.Argument(
-            metavar="LABELS", help="An annotation file, a folder of them, or a folder labelled in napari."
-        ),
-    ],
+    labels: LabelsPath,
     model: Annotated[Path | None, _option("FILE", "Test this model on the labels, and train none.")] = None,
     test: Annotated[Path | None, _option("LABELS", "Train on all the labels, and test on these.")] = None,
     report: Annotated[
@@ -81,11 +72,16 @@ def command(
     measure = between or unit or "size"
     with showing_progress():
         given = aam.load_model(model) if model else None
-        found, held = _read(labels, channel, reading), _read(test, channel, reading) if test else None
+        found, held = (
+            read_labels(labels, channel, reading),
+            read_labels(test, channel, reading) if test else None,
+        )
         # A unit that cannot be measured is refused before the work.
         make_ruler((held or found).to_scheme(given.scheme if given else found.scheme), measure, limit)
         repeats = aam.read_repeats(test or labels)
-        repeats |= {str(path): _read(path, channel, reading).to_scheme(found.scheme) for path in repeat or ()}
+        repeats |= {
+            str(path): read_labels(path, channel, reading).to_scheme(found.scheme) for path in repeat or ()
+        }
         options = {"folds": folds, "group": group, "fitters": fitter or (), "start": start, **training}
         evaluation = aam.evaluate(found, given, test=held, **options)
         curve = aam.learning_curve(evaluation) if learning_curve else None
@@ -99,11 +95,3 @@ def command(
         typer.echo(f"\nSaved {report}")
     if tables:
         typer.echo(f"Saved {len(summary.save_tables(tables))} tables in {tables}")
-
-
-def _read(path: Path, channel: int | None, reading: dict[str, Any]) -> "Labels":
-    from napari_aam.images.reading import ImageFile
-    from napari_aam.project.sources import read_training_labels
-
-    found = read_training_labels(path, **reading)
-    return replace(found, images=[ImageFile(image, channel) for image in found.images])

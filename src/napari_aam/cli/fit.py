@@ -171,7 +171,7 @@ def _hand_over(model: "Model", project: "Project") -> None:
 
 
 def _conclude(batch: "Batch", ending: str, again: str) -> None:
-    from napari_aam.formats.sheet import listing, plural
+    from napari_aam.core.words import listing, plural
 
     fitted, images = batch.fitted, [target.image for target in batch.targets]
     if failed := [str(images[row]) for row, placed in fitted.items() if placed.failed]:

@@ -2,14 +2,25 @@
 
 import re
 import warnings
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from napari_aam.cli.groups import Command, with_options
 from napari_aam.formats.options import CHOICES, LabelWarning
+
+if TYPE_CHECKING:
+    from napari_aam.core.labels import Labels
+
+LabelsPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="LABELS", help="An annotation file, a folder of them, or a folder labelled in napari."
+    ),
+]
 
 
 def _choice(name: str, text: str) -> Any:
@@ -66,3 +77,12 @@ def reads_landmarks(command: Command) -> Command:
             command(**arguments)
 
     return with_options(quietly, "reading", _options)
+
+
+def read_labels(path: Path, channel: int | None, reading: dict[str, Any]) -> "Labels":
+    """What a person has confirmed at `path`, on one `channel` of the images or on all."""
+    from napari_aam.images.reading import ImageFile
+    from napari_aam.project.sources import read_training_labels
+
+    found = read_training_labels(path, **reading)
+    return replace(found, images=[ImageFile(image, channel) for image in found.images])

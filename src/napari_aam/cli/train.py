@@ -10,7 +10,7 @@ from napari_aam.aam.options import FEATURES, PRESETS, WARPS
 from napari_aam.aam.parsing import parse_modes
 from napari_aam.cli.console import Channel, check_writable, showing_progress, warn
 from napari_aam.cli.groups import Command, with_options
-from napari_aam.cli.reading import reads_landmarks
+from napari_aam.cli.reading import LabelsPath, read_labels, reads_landmarks
 
 _MODES = "A count (10), a share of the variance (95%), or one for each level, coarsest first (3,10)."
 
@@ -49,12 +49,7 @@ def trains_models(command: Command) -> Command:
 @reads_landmarks
 @trains_models
 def command(
-    labels: Annotated[
-        Path,
-        typer.Argument(
-            metavar="LABELS", help="An annotation file, a folder of them, or a folder labelled in napari."
-        ),
-    ],
+    labels: LabelsPath,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write (.aam).")],
     training: dict[str, Any],
     channel: Channel = None,
@@ -70,19 +65,16 @@ def command(
 ) -> None:
     """Train a model on labelled images. Options that are left out follow the preset and the data."""
     from napari_aam.aam.training import train
-    from napari_aam.images.reading import ImageFile
-    from napari_aam.project.sources import read_training_labels
 
     check_writable(output)
     if output.exists() and not (output.suffix == ".aam" and output.is_file()):
         raise ValueError(f"{output} exists and is not a model. Choose another name, such as model.aam.")
     with showing_progress():
-        found = read_training_labels(labels, **reading)
+        found = read_labels(labels, channel, reading)
         for note in found.notes:
             warn(note)
-        images = [ImageFile(image, channel) for image in found.images]
-        covered = _matching(images, disturbed or ())
-        model = train(images, found.shapes, scheme=found.scheme, disturbed=covered, **training)
+        covered = _matching(found.images, disturbed or ())
+        model = train(found.images, found.shapes, scheme=found.scheme, disturbed=covered, **training)
     model.save(output)
     typer.echo(f"{model.summary()}\nSaved {output}")
 

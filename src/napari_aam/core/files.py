@@ -5,12 +5,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, TypeGuard
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import plural
 from napari_aam.formats.document import Document
 from napari_aam.formats.export import Export
 from napari_aam.formats.facts import own
 from napari_aam.formats.options import Options
-from napari_aam.formats.sheet import SIZE, Sheet, as_columns, numbered, plural
+from napari_aam.formats.sheet import SIZE, Sheet, as_columns, numbered
 
 
 def recognises(document: Document) -> bool:

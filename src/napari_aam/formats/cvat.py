@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import listing
 from napari_aam.formats.document import Document
 from napari_aam.formats.options import Options
-from napari_aam.formats.sheet import SIZE, Sheet, blank, codes, from_clicks, in_order, listing, numbered
+from napari_aam.formats.sheet import SIZE, Sheet, blank, codes, from_clicks, in_order, numbered
 
 _MISSING = (math.nan, math.nan)
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import plural
 from napari_aam.formats.document import Document
 from napari_aam.formats.export import Export
 from napari_aam.formats.options import Options
-from napari_aam.formats.sheet import Sheet, blank, plural
+from napari_aam.formats.sheet import Sheet, blank
 from napari_aam.formats.spreadsheet import Grid, Table, key, unguard, write_rows
 
 

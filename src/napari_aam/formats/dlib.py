@@ -8,11 +8,12 @@ from xml.sax.saxutils import escape, quoteattr
 import numpy as np
 
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import plural
 from napari_aam.formats.document import Document
 from napari_aam.formats.export import Export
 from napari_aam.formats.facts import pack, unpack
 from napari_aam.formats.options import Options
-from napari_aam.formats.sheet import SIZE, Sheet, as_columns, blank, codes, numbered, plural, unpadded
+from napari_aam.formats.sheet import SIZE, Sheet, as_columns, blank, codes, unpadded
 from napari_aam.images.listing import natural_key
 
 
@@ -70,7 +71,7 @@ def write(export: Export) -> dict[Path, str]:
     # dlib sorts the names as text, so each begins with its padded rank.
     names, count = export.scheme.names, len(export.scheme)
     digits = max(2, len(str(count)))
-    if names in (numbered(count).names, ("0", *numbered(count).names[:-1])):
+    if export.scheme.is_count:
         parts = [name.zfill(digits) for name in names]
     else:
         parts = [f"{rank:0{digits}}: {name}" for rank, name in enumerate(names)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
 from napari_aam.formats.facts import PIXELS
@@ -22,7 +23,7 @@ class Export:
     """`xy` is (objects, landmarks, 2), x then y from the top left. A writer may add to `notes`."""
 
     def __init__(self, labels: Labels, path: Path) -> None:
-        if not all(isinstance(image, str | os.PathLike) for image in labels.images):
+        if not all(map(is_path, labels.images)):
             raise ValueError("An annotation file names its images, so save the arrays as files first.")
         if np.isinf(labels.shapes).any():
             raise ValueError("A landmark lies at infinity. Mark a missing one with NaN.")

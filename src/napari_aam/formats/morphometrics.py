@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.lengths import MILLIMETRES
+from napari_aam.core.words import listing
 from napari_aam.formats.export import Export
 from napari_aam.formats.headings import carried
-from napari_aam.formats.sheet import listing
 from napari_aam.formats.spreadsheet import guard, write_rows
 from napari_aam.model.procrustes import align_shapes
 
-_MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "μm": 1e-3, "um": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3, "inch": 25.4}
 _SEPARATORS = str.maketrans(dict.fromkeys(',;\t\n\r"', "_"))
 
 
@@ -108,11 +108,9 @@ def _scales(export: Export) -> tuple[Array, list[str | None]]:
     used = {unit or "" for scale, unit in export.scales if scale}
     if len(used) < 2:
         return scales, units
-    if not used <= set(_MILLIMETRES):
+    if not used <= set(MILLIMETRES):
         export.notes.append(
             f"The scales are in different units: {', '.join(sorted(u or 'unnamed' for u in used))}."
         )
         return scales, units
-    return scales * [_MILLIMETRES.get(unit or "", np.nan) for unit in units], [
-        unit and "mm" for unit in units
-    ]
+    return scales * [MILLIMETRES.get(unit or "", np.nan) for unit in units], [unit and "mm" for unit in units]

@@ -11,12 +11,13 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
+from napari_aam.core.words import listing, plural
 from napari_aam.formats.conventions import Canvas, Reading, looks_aligned, settle
 from napari_aam.formats.document import FormatError
 from napari_aam.formats.facts import PIXELS, typed
 from napari_aam.formats.matching import find_images
 from napari_aam.formats.options import CHOICES, Options
-from napari_aam.formats.sheet import SIZE, Sheet, listing, plural
+from napari_aam.formats.sheet import SIZE, Sheet
 from napari_aam.images.info import ImageInfo
 from napari_aam.images.reading import ImageFile, image_info
 
@@ -108,8 +109,7 @@ class Placement:
 
     def _some(self, rows: Array | list[int]) -> str:
         chosen = np.arange(len(self._names))[rows]
-        more = f" and {len(chosen) - 8} more" if len(chosen) > 8 else ""
-        return f"{plural(len(chosen), 'record')} ({listing([self._names[row] for row in chosen[:8]])}{more})"
+        return f"{plural(len(chosen), 'record')} ({listing([self._names[row] for row in chosen])})"
 
     def _without_frames(self) -> list[str]:
         """The names of the image files. A frame that is part of a name goes to its column."""

@@ -12,10 +12,11 @@ import numpy as np
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report, track
+from napari_aam.core.words import listing
 from napari_aam.formats.document import Document, FormatError
 from napari_aam.formats.options import LabelWarning, Options
 from napari_aam.formats.placing import Placement
-from napari_aam.formats.sheet import Sheet, combine, listing
+from napari_aam.formats.sheet import Sheet, combine
 from napari_aam.formats.table import FORMATS, Format, format_named, recognise
 from napari_aam.images.listing import list_files
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import listing, plural
 from napari_aam.images.listing import natural_key
 
 MOST_POINTS = 50_000_000
@@ -169,12 +170,3 @@ def _join(sheets: list[Sheet]) -> Sheet:
 def as_columns(records: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     names = dict.fromkeys(name for record in records for name in record)
     return {name: [record.get(name) for record in records] for name in islice(names, 200)}
-
-
-def listing(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.words import listing
 from napari_aam.formats.document import (
     DECIMAL_COMMA,
     Document,
@@ -23,7 +24,7 @@ from napari_aam.formats.document import (
     marked_thousand,
 )
 from napari_aam.formats.matching import SUFFIXES
-from napari_aam.formats.sheet import MOST_POINTS, listing
+from napari_aam.formats.sheet import MOST_POINTS
 
 MOST_COLUMNS = 50_000
 _HEAD_ROWS = 40
@@ -193,10 +194,10 @@ def guard(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def write_rows(rows: Iterable[Iterable[Any]], delimiter: str = ",", marked: bool = True) -> str:
+def write_rows(rows: Iterable[Iterable[Any]], marked: bool = True) -> str:
     """Rows as text. If `marked`, other scripts get the byte-order mark without which Excel garbles them."""
     stream = io.StringIO()
-    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(
+    csv.writer(stream, lineterminator="\n").writerows(
         [guard(cell) if isinstance(cell, str) else None if cell != cell else cell for cell in row]
         for row in rows
     )

@@ -12,11 +12,12 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.words import listing
 from napari_aam.formats.document import Document, fields, is_value
 from napari_aam.formats.export import Export
 from napari_aam.formats.facts import pack, unpack
 from napari_aam.formats.options import Options
-from napari_aam.formats.sheet import Sheet, as_columns, blank, listing, numbered
+from napari_aam.formats.sheet import Sheet, as_columns, blank, numbered
 
 _KEY = re.compile(r"\n[ \t]*([A-Za-z]\w*)[ \t]*=(.*)")
 

@@ -11,8 +11,9 @@ import numpy as np
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report
+from napari_aam.core.words import listing
 from napari_aam.formats.export import Export
-from napari_aam.formats.sheet import listing, numbered
+from napari_aam.formats.sheet import numbered
 from napari_aam.formats.table import Format, format_for, format_named
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from napari.layers import Image, Layer
 from napari.utils.transforms import CompositeAffine
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, is_path
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Plane:
     def path(self) -> PathLike | None:
         """The file that the image came from, if it is known."""
         path = self.layer.metadata.get("path") or self.layer.source.path
-        return path if isinstance(path, str | os.PathLike) and not self.index else None
+        return path if is_path(path) and not self.index else None
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -64,11 +63,6 @@ class Plane:
         """(..., 2) pixel coordinates as coordinates of the layer, (..., layer.ndim)."""
         leading = np.broadcast_to(np.array(self.index, float), (*points.shape[:-1], len(self.index)))
         return np.concatenate([leading, points], axis=-1)
-
-    def locate(self, layer: Layer, points: Array) -> tuple[Array, Array]:
-        """Another layer's `points` as (points, 2) pixel coordinates, and which of them lie on this plane."""
-        located = in_coordinates_of(self.layer, layer, points)
-        return located[:, -2:], self.holds(located)
 
     def holds(self, points: Array) -> Array:
         """Which of `points`, in the coordinates of the layer's last axes, lie on this plane."""

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, is_path
 from napari_aam.images.info import Decoder, ImageInfo
 from napari_aam.images.listing import VIDEO_SUFFIXES
 from napari_aam.images.picture import Picture
@@ -58,7 +58,7 @@ def read_image(path: PathLike, channel: int | None = None, frame: int | None = N
 
 def pixels_of(source: ImageSource) -> Array:
     """The pixels to fit or train on, of an image that is given as a path or as an array."""
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return np.asarray(source)
     pixels = read_image(source)
     if pixels.ndim == 3 and pixels.shape[2] > 4:

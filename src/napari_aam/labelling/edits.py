@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_aam.aam.options import FARTHEST
 from napari_aam.core.arrays import Array
+from napari_aam.core.words import listing
 from napari_aam.project.records import Origin, Point, Record, Status
-from napari_aam.project.scan import some
 from napari_aam.project.slots import Slots
 
 MISSING = Point(np.nan, np.nan)
-FARTHEST = 1e7  # Pixels from the image's corner.
 
 
 def touched(record: Record) -> Record:
@@ -68,7 +68,7 @@ def respaced(record: Record, slots: Slots, curve: Sequence[int]) -> Record:
 
     points = record.shape(slots.ids)[list(curve)]
     if gaps := [slots.names[index] for index, at in zip(curve, points, strict=True) if np.isnan(at[0])]:
-        raise ValueError(f"Place {some(gaps)} before respacing the curve.")
+        raise ValueError(f"Place {listing(gaps, 3)} before respacing the curve.")
     along, distinct = np.unique(_lengths(points), return_index=True)
     if len(along) < 2:
         raise ValueError("The points of the curve are all in one place.")
@@ -84,7 +84,7 @@ def confirmed(record: Record, slots: Slots) -> Record:
     if not len(slots):
         raise ValueError("Click the landmarks on the image first.")
     if lacking := [name for name, id in zip(slots.names, slots.ids, strict=True) if id not in record.points]:
-        raise ValueError(f"Not accepted: place landmark {some(lacking)}, or mark it missing.")
+        raise ValueError(f"Not accepted: place landmark {listing(lacking, 3)}, or mark it missing.")
     points = ((id, record.points[id]._replace(pinned=True)) for id in slots.ids)
     return replace(record.with_points(points), status=Status.CONFIRMED)
 

@@ -15,10 +15,10 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
+from napari_aam.core.words import listing
 from napari_aam.images.reading import ImageFile, image_info
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.project.records import DAMAGED, FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
-from napari_aam.project.scan import some
 from napari_aam.project.slots import Slots
 from napari_aam.project.store import Project
 
@@ -64,7 +64,7 @@ def _read(project: Project, keys: Iterable[Key]) -> tuple[dict[Key, Record], tup
     records = {key: project.record(key) for key in keys}
     damaged = [key for key, record in records.items() if record is DAMAGED]
     notes = (
-        (f"Left out, as their labels are damaged in {project.file.name}: {some(damaged)}.",)
+        (f"Left out, as their labels are damaged in {project.file.name}: {listing(damaged, 3)}.",)
         if damaged
         else ()
     )
@@ -140,7 +140,9 @@ def import_labels(project: Project, labels: Labels, overwrite: bool = False) -> 
     keys = keys_of(project, labels)
     strangers = [Path(image).name for image, key in zip(labels.images, keys, strict=True) if not key]
     if not any(keys):
-        raise ValueError(f"None of these labels is for an image in {project.folder}: {some(strangers)}.")
+        raise ValueError(
+            f"None of these labels is for an image in {project.folder}: {listing(strangers, 3)}."
+        )
     with project.transaction():
         kept = [] if overwrite else clashes(project, labels)
         slots, ids = project.slots.merged(labels.scheme)
@@ -157,7 +159,7 @@ def import_labels(project: Project, labels: Labels, overwrite: bool = False) -> 
         "Not in the folder": strangers,
         "New landmarks": added,
     }
-    notes = [f"{what}: {some(items)}." for what, items in news.items() if items]
+    notes = [f"{what}: {listing(items, 3)}." for what, items in news.items() if items]
     return [f"Imported {len(records)} of {len(labels)}.", *notes]
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from napari_aam.core.words import listing
 from napari_aam.project.database import Database
 
 _SAMPLES, _SAMPLE_BYTES = 16, 16384
@@ -94,15 +95,9 @@ def reconcile(database: Database, folder: Path, paths: Sequence[str]) -> list[st
         "Gone from the folder (their labels are kept)": [path for _, path, digest in gone if digest],
         "Gone from the folder": [path for _, path, digest in gone if not digest and path not in taken],
     }
-    return [f"{what}: {some(files)}." for what, files in news.items() if files]
+    return [f"{what}: {listing(files, 3)}." for what, files in news.items() if files]
 
 
 def remember(database: Database, image: int, current: Fingerprint | None) -> None:
     if current:
         database.run("UPDATE images SET size = ?, modified = ?, digest = ? WHERE id = ?", *current, image)
-
-
-def some(items: Sequence[object], shown: int = 3) -> str:
-    """The first few of `items`, and how many more there are."""
-    more = f" and {len(items) - shown} more" if len(items) > shown else ""
-    return ", ".join(map(str, items[:shown])) + more

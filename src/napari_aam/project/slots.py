@@ -51,9 +51,6 @@ class Slots:
         names[index] = _tidy(name)
         return replace(self, scheme=replace(self.scheme, names=tuple(names)))
 
-    def removed(self, index: int) -> Self:
-        return self.selected([other for other in range(len(self)) if other != index])
-
     def moved(self, index: int, to: int) -> Self:
         order = list(range(len(self)))
         order.insert(to, order.pop(index))
@@ -61,17 +58,7 @@ class Slots:
 
     def selected(self, order: Sequence[int]) -> Self:
         """Just the landmarks at these indices, in this order, with the links that remain among them."""
-        new = {old: index for index, old in enumerate(order)}
-
-        def kept(groups: Sequence[Sequence[int]]) -> tuple:
-            remains = (tuple(new[index] for index in group if index in new) for group in groups)
-            return tuple(group for group in remains if len(group) > 1)
-
-        old = self.scheme
-        scheme = Scheme(
-            tuple(old.names[i] for i in order), kept(old.edges), kept(old.pairs), kept(old.curves)
-        )
-        return replace(self, scheme=scheme, ids=tuple(self.ids[index] for index in order))
+        return replace(self, scheme=self.scheme.select(order), ids=tuple(self.ids[index] for index in order))
 
     def toggled(self, kind: str, indices: Sequence[int]) -> Self:
         """With "edges", "pairs" or "curves" along `indices`, or without them if they are all there."""
@@ -91,7 +78,7 @@ class Slots:
         Landmarks match by name, or by position if the counts agree and one side only numbers them.
         """
         slots, alike = self, len(scheme) == len(self)
-        if _is_count(scheme) and len(self) and scheme.names != self.names:
+        if scheme.is_count and len(self) and scheme.names != self.names:
             if alike and set(scheme.names) == set(self.names):
                 raise ValueError(
                     "The project's numbered landmarks have been reordered, so these labels could mean either "
@@ -103,7 +90,7 @@ class Slots:
                     f"{len(self)}, so there is no telling which is which. Make the counts agree first."
                 )
             scheme = replace(scheme, names=self.names)
-        elif alike and _is_count(self.scheme) and set(scheme.names).isdisjoint(self.names):
+        elif alike and self.scheme.is_count and set(scheme.names).isdisjoint(self.names):
             slots = replace(self, scheme=replace(self.scheme, names=scheme.names))
         if len(self) and len(scheme) and not set(scheme.names) & set(slots.names):
             raise ValueError(
@@ -130,10 +117,6 @@ class Slots:
         fields = json.loads(text)
         ids = tuple(map(int, fields["ids"]))
         return cls(Scheme(**fields["scheme"]), ids, int(fields["next_id"]), bool(fields["growing"]))
-
-
-def _is_count(scheme: Scheme) -> bool:
-    return scheme.names in (Scheme.numbered(len(scheme)).names, tuple(map(str, range(len(scheme)))))
 
 
 def _tidy(name: str) -> str:

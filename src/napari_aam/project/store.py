@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, Self
 
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import track
+from napari_aam.core.words import listing
 from napari_aam.images.listing import list_images
 from napari_aam.project import frames
 from napari_aam.project.contents import Contents, parse_ids
 from napari_aam.project.database import Database, has_project, locate
 from napari_aam.project.history import History, write_objects
 from napari_aam.project.records import Key, Record, Status, Summary
-from napari_aam.project.scan import fingerprint, reconcile, remember, some
+from napari_aam.project.scan import fingerprint, reconcile, remember
 from napari_aam.project.slots import Slots
 
 
@@ -85,7 +86,7 @@ class Project(Contents):
                 )
                 if changed:
                     self._load()
-                    notes.append(f"Each frame is an image to label in {some(changed)}.")
+                    notes.append(f"Each frame is an image to label in {listing(changed, 3)}.")
         return notes
 
     @contextmanager

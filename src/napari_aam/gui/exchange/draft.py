@@ -5,11 +5,11 @@ from pathlib import Path
 
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
+from napari_aam.core.words import plural
 from napari_aam.formats.conventions import Reading
 from napari_aam.formats.options import Ambiguous, Options
 from napari_aam.formats.placing import NoImages, NoScale, Placement
 from napari_aam.formats.reading import Source, read_source
-from napari_aam.formats.sheet import plural
 from napari_aam.formats.table import FORMATS
 from napari_aam.images.listing import list_files
 

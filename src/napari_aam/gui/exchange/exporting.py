@@ -18,7 +18,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_aam.core.labels import Labels
-from napari_aam.formats.sheet import listing, plural
+from napari_aam.core.words import listing, plural
 from napari_aam.formats.table import FORMATS, format_for
 from napari_aam.formats.writing import Rendering, render
 from napari_aam.gui.choosers import ask_folder

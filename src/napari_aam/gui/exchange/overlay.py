@@ -1,6 +1,5 @@
 """An image with landmarks on it, to judge an import by."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -72,9 +71,8 @@ class Overlay(QWidget):
         origin = room / 2 - (low + high) / 2 * zoom
         painter.drawImage(QRectF(*origin, *size * zoom), picture.image)
         points = {at: QPointF(*origin + corners[at] * zoom) for at in known}
-        along = [pair for curve in self._scheme.curves for pair in pairwise(curve)]
         painter.setPen(QPen(QColor("cyan"), 1))
-        for first, second in (*self._scheme.edges, *along):
+        for first, second in self._scheme.lines:
             if first in points and second in points:
                 painter.drawLine(QLineF(points[first], points[second]))
         painter.setBrush(QColor("lime"))

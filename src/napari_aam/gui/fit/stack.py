@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.formats.sheet import listing
+from napari_aam.core.words import listing
 from napari_aam.gui.planes import Pixels, Plane
 
 if TYPE_CHECKING:
@@ -63,8 +63,7 @@ class StackFit:
                     tracking.correct(row, shape)
         # These include frames that a person has emptied, which a track would fill again.
         for row in confirmed:
-            shape = shapes.get(row, self.results[row].shape)
-            results[row] = Placed(shape, np.zeros(len(shape)), 1.0, "confirmed", False)
+            results[row] = Placed.confirmed(shapes.get(row, self.results[row].shape))
         return replace(self, results=results, confirmed=confirmed, tracking=tracking)
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from napari_aam.core.words import plural
 from napari_aam.gui.label.painting import status_text
 from napari_aam.gui.warming import is_compiling
 from napari_aam.labelling.session import Session
@@ -60,7 +61,7 @@ def model_state(session: Session) -> str:
     count = session.proposer.model.image_count if session.proposer else 0
     if _is_learning(session):
         return "Model: learning…"
-    return f"Model: {count} image{'s' if count > 1 else ''}" if count else "No model yet"
+    return f"Model: {plural(count, 'image')}" if count else "No model yet"
 
 
 def _is_learning(session: Session) -> bool:

@@ -11,12 +11,12 @@ from napari.layers import Image
 from napari_aam.core.files import replacing
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
+from napari_aam.core.words import listing
 from napari_aam.formats.reading import read_landmarks
 from napari_aam.gui.planes import planes_of
 from napari_aam.images.listing import list_files
 from napari_aam.project.database import has_project
 from napari_aam.project.exchange import import_labels
-from napari_aam.project.scan import some
 from napari_aam.project.store import Project
 
 _SECONDS_OF_COUNTING = 0.3  # Any other stacks and videos are found once the first image is shown.
@@ -41,7 +41,9 @@ def open_project(folder: Path, take_in: bool = True) -> Opened:
         below = {key.path.rpartition("/")[0] for key in project.keys} - {""}
         near = [*project.folder.parents, *(project.folder / path for path in sorted(below))]
         if others := [other for other in near if has_project(other)]:
-            notes.append(f"This is a new project. For the labels made in {some(others)}, open that folder.")
+            notes.append(
+                f"This is a new project. For the labels made in {listing(others, 3)}, open that folder."
+            )
     if new and take_in:
         if list_files(folder, {".pts"}):
             try:

@@ -1,7 +1,6 @@
 """How points and statuses look, on the canvas and in the panel alike."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF, Qt
@@ -45,8 +44,7 @@ def point_colours(record: Record, ids: Sequence[int]) -> Array:
 
 def segments(shape: Array, scheme: Scheme) -> Array:
     """The scheme's edges and curves as (segments, 2 ends, 2), without those that lack an end."""
-    along = [pair for curve in scheme.curves for pair in pairwise(curve)]
-    ends = shape[np.array([*scheme.edges, *along], int).reshape(-1, 2)]
+    ends = shape[np.array(scheme.lines, int).reshape(-1, 2)]
     return ends[np.isfinite(ends).all(axis=(1, 2))]
 
 

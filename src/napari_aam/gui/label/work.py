@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
+from napari_aam.core.words import listing
 from napari_aam.gui.exchange.exporting import ask_export
 from napari_aam.gui.label import dialogs
 from napari_aam.gui.label.images import ImageList
@@ -20,7 +21,6 @@ from napari_aam.labelling.learning import learn
 from napari_aam.labelling.session import Session
 from napari_aam.project.exchange import clashes, import_labels, to_labels
 from napari_aam.project.records import FINISHED, Key, Status
-from napari_aam.project.scan import some
 
 _MOST_AT_ONCE = 300  # A step that changes more objects than this is undone in a worker.
 
@@ -131,7 +131,7 @@ class SetWork:
         overwrite = False
         if taken := clashes(self._project, labels):
             choices = [("keep mine", False), ("replace mine with the imported labels", True)]
-            title, label = f"You have worked on {some(taken)}", f"For these {len(taken)}"
+            title, label = f"You have worked on {listing(taken, 3)}", f"For these {len(taken)}"
             if (values := dialogs.ask_choice(self._images, title, label, choices, False)) is None:
                 return
             overwrite = values[0]
@@ -190,7 +190,7 @@ class SetWork:
                 session.learner.adopt(proposer)
             # A person who has gone on working meanwhile is not carried off to another image.
             self._images.arrange(order, stay=session.key != key or not session.record.same_work_as(record))
-            failures = f" Could not fit {len(problems)}: {some(problems, 2)}" if problems else ""
+            failures = f" Could not fit {len(problems)}: {listing(problems, 2)}" if problems else ""
             return message.format(count) + failures
 
         self._run(task, work, done, exclusive=False)

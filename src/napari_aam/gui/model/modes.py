@@ -169,4 +169,4 @@ class Modes(QWidget):
 
 
 def _variances(model: Model, kind: str) -> Array:
-    return np.asarray(getattr(model, f"{kind}_variances", ()))
+    return getattr(model, f"{kind}_variances")

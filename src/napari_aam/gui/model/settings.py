@@ -4,7 +4,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, LineEdit
 
-from napari_aam.aam.options import FEATURES, PRESETS, WARPS
+from napari_aam.aam.options import FEATURES, MOST_LEVELS, PRESETS, SIZES, WARPS
 from napari_aam.aam.parsing import parse_modes
 from napari_aam.gui.choosers import or_automatic
 from napari_aam.gui.panel import automatic_number, form
@@ -22,8 +22,8 @@ class Settings:
         )
         self.warp = ComboBox(label="Warp", choices=or_automatic(WARPS))
         self.features = ComboBox(label="Features", choices=or_automatic(FEATURES))
-        self.levels = automatic_number("Levels", 8, "Each level has twice the detail of the last.")
-        self.size = automatic_number("Size", 2000, "The object's size at the finest level, in pixels.")
+        self.levels = automatic_number("Levels", MOST_LEVELS, "Each level has twice the detail of the last.")
+        self.size = automatic_number("Size", SIZES[1], "The object's size at the finest level, in pixels.")
         self.shape_modes = LineEdit(label="Shape modes", tooltip=_MODES)
         self.appearance_modes = LineEdit(label="Appearance modes", tooltip=_MODES)
         for modes in (self.shape_modes, self.appearance_modes):
