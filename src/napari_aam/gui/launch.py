@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import napari
-from npe2.plugin_manager import get_manifest
 
 from napari_aam.gui.workspace import workspace_of
 
@@ -41,9 +40,8 @@ def open_panels(viewer: napari.Viewer, path: Path | None = None) -> None:
     from qtpy.QtCore import Qt, QTimer
     from qtpy.QtWidgets import QTabWidget
 
-    names = [widget.display_name for widget in get_manifest("napari-aam").contributions.widgets or ()]
     docks = []
-    for name in filter(names.__contains__, _PANELS):
+    for name in _PANELS:
         dock, _ = viewer.window.add_plugin_dock_widget("napari-aam", name, tabify=True)
         dock.setWindowTitle(name)
         docks.append(dock)
