@@ -6,7 +6,7 @@ from labelling_kit import TRIANGLE
 
 from napari_aam.core.labels import Labels
 from napari_aam.core.scheme import Scheme
-from napari_aam.project.exchange import import_labels, mirrored, to_labels, training_labels
+from napari_aam.project.exchange import import_labels, to_labels, training_labels
 from napari_aam.project.records import Key, Origin, Point, Record, Status
 from napari_aam.project.store import Project
 
@@ -54,7 +54,9 @@ def test_labels_for_another_folder_are_refused(project, tmp_path):
         import_labels(project, labels_of(tmp_path, ["1.png"]))
 
 
-def test_the_minority_is_mirrored_but_a_line_never_is():
-    left, line = TRIANGLE * [1, -1], np.array([[0.0, 0], [1, 1], [3, 3]])
-    assert mirrored(np.array([left, TRIANGLE, TRIANGLE[:, ::-1] * [1, -1]])).tolist() == [True, False, False]
-    assert not mirrored(np.array([line, line * [1, -1]])).any()
+@pytest.mark.parametrize(("bend", "mirrored"), [(20, True), (1, False), (0, False)])
+def test_the_minority_is_exported_as_mirrored_unless_it_is_nearly_straight(project, folder, bend, mirrored):
+    labels = labels_of(folder, ["1.png", "2.png", "3.png"])
+    labels.shapes[:] = [[(24, 5), (24 + side * bend, 25), (24, 55)] for side in (-1, 1, 1)]
+    import_labels(project, labels)
+    assert to_labels(project).column("mirrored") == [mirrored, False, False]

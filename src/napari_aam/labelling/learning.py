@@ -20,8 +20,8 @@ from napari_aam.core.scheme import Scheme
 from napari_aam.images.reading import read_image
 from napari_aam.labelling.proposer import SMALLEST_OBJECT, Proposer
 from napari_aam.labelling.tasks import Tasks
-from napari_aam.model.procrustes import object_size
-from napari_aam.project.exchange import mirrored, training_set
+from napari_aam.model.procrustes import fit_similarity, object_size
+from napari_aam.project.exchange import training_set
 from napari_aam.project.store import Project
 
 EXAMPLES_OF_A_LANDMARK = 3
@@ -130,12 +130,26 @@ def train_model(images: Sequence[Array], shapes: Array, scheme: Scheme, names: l
 
 
 def _train(sources: list[PathLike], shapes: Array, scheme: Scheme, names: list[str]) -> Any:
-    # A left wing among right ones is turned over, or the mean of the two would be neither.
-    flipped = mirrored(shapes)
+    # A left wing among right ones is turned over.
+    flipped = _mirrored(shapes)
     images, shapes = _Upright(sources, flipped, names), shapes.copy()
     for row in np.flatnonzero(flipped):
         shapes[row, :, 1] = images[row].shape[1] - 1 - shapes[row, :, 1]
     return _trainer.submit(copy_context().run, train_model, images, shapes, scheme, names).result()
+
+
+def _mirrored(shapes: Array) -> Array:
+    """Whether each of `shapes` (objects, landmarks, 2) is plainly a mirror image of the majority."""
+    flags = np.zeros(len(shapes), bool)
+    reference = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
+    for index, shape in enumerate(shapes):
+        if np.isfinite(shape + reference).all(axis=1).sum() >= 3:
+            straight, flipped = (
+                np.nansum((fit_similarity(shape, reference, flip)(shape) - reference) ** 2)
+                for flip in (False, True)
+            )
+            flags[index] = flipped < straight / 2 - 1e-9
+    return ~flags if flags.mean() > 0.5 else flags
 
 
 class _Upright(Sequence):

@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import track
 from napari_aam.core.words import listing
 from napari_aam.images.reading import ImageFile, image_info
-from napari_aam.model.procrustes import fit_similarity
 from napari_aam.project.records import DAMAGED, FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
 from napari_aam.project.slots import Slots
 from napari_aam.project.store import Project
@@ -32,6 +30,8 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     of them that no person has looked at ("unchecked_points"). A point that the model has added to
     a confirmed object is a proposal, and is left out unless proposals are asked for.
     """
+    from napari_aam.model.symmetry import minority_hand  # Its scipy would hold up the window.
+
     slots = project.slots
     chosen = [key for key in project.keys if project.summary(key).status in statuses]
     records, notes = _read(project, track(chosen, "Reading labels"))
@@ -51,7 +51,7 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
 
     columns = _details(records.values()) | {
         "status": [record.status.value for record in records.values()],
-        "mirrored": mirrored(shapes).tolist(),
+        "mirrored": minority_hand(shapes).tolist() if shapes.size else [],
         "score": [record.score for record in records.values()],
         "model_points": [by_model(record, unchecked=False) for record in records.values()],
         "unchecked_points": [by_model(record, unchecked=True) for record in records.values()],
@@ -106,22 +106,6 @@ def training_set(project: Project) -> tuple[Slots, list[Key], Labels]:
 
 def training_labels(project: Project) -> Labels:
     return training_set(project)[2]
-
-
-def mirrored(shapes: Array) -> Array:
-    """Whether each of `shapes` (objects, landmarks, 2) is plainly a mirror image of the majority."""
-    flags = np.zeros(len(shapes), bool)
-    if not len(shapes):
-        return flags
-    reference = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
-    for index, shape in enumerate(shapes):
-        if np.isfinite(shape + reference).all(axis=1).sum() >= 3:
-            straight, flipped = (
-                np.nansum((fit_similarity(shape, reference, flip)(shape) - reference) ** 2)
-                for flip in (False, True)
-            )
-            flags[index] = flipped < straight / 2 - 1e-9
-    return ~flags if flags.mean() > 0.5 else flags
 
 
 def clashes(project: Project, labels: Labels) -> list[Key]:
