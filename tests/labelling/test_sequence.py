@@ -11,6 +11,7 @@ from labelling_kit import label_first
 from numpy.testing import assert_allclose, assert_array_equal
 
 from napari_aam import read_image, read_landmarks
+from napari_aam.images import reading
 from napari_aam.images.reading import close_sequences
 from napari_aam.labelling import bulk, sequence
 from napari_aam.labelling.session import Session
@@ -135,3 +136,11 @@ def test_tracking_goes_both_ways_and_follows_a_correction(tmp_path):
         session.undo()
     assert not project.record(Key("wing.tif", 0)).points
     session.close()
+
+
+def test_a_closed_session_holds_no_stack_open(tmp_path, mean_model):
+    write_stack(tmp_path / "a.tif", 3)
+    session = Session(Project(tmp_path))
+    assert reading._sequences
+    session.close()
+    assert not reading._sequences

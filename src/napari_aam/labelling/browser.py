@@ -6,6 +6,7 @@ from typing import NamedTuple
 from psygnal import Signal
 
 from napari_aam.core.arrays import Array
+from napari_aam.images.reading import close_sequences
 from napari_aam.labelling.learning import Learner
 from napari_aam.labelling.pictures import Pictures, stamp
 from napari_aam.labelling.proposer import Proposer
@@ -68,6 +69,7 @@ class Browser:
         self.closed = True
         self.tasks.cancel()
         self.project.close()
+        close_sequences()
 
     @property
     def proposer(self) -> Proposer | None:
