@@ -169,13 +169,11 @@ def test_a_proposal_is_renewed_once_the_labels_behind_it_are_mended(session):
     assert_array_equal(session.shape[0], (1, 1))
 
 
-def test_a_mirrored_object_is_turned_over_for_training(session):
+def test_a_mirrored_object_is_exported_as_such(session):
     label_first(session)
     session.accept()
     session.place_many(dict(enumerate(TRIANGLE * [1, -1] + [0, 63])))
     session.accept()
-    assert_array_equal(session.proposer.model.shapes[2], TRIANGLE)
-    assert session.proposer.model.images[2][0, -1] == 3
     assert to_labels(session.project).columns["mirrored"] == [False, False, True]
 
 

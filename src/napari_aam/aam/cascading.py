@@ -15,7 +15,7 @@ from napari_aam.model.experts import windows_around
 from napari_aam.model.procrustes import Similarity, fit_similarity
 from napari_aam.model.shape import ShapeModel
 
-_COARSEST, _STAGES = 10, 5
+_COARSEST, _STAGES = 11, 4
 _CELLS = 2800  # A stage costs no more than reading this many cells.
 _MOST_IMAGES, _MOST_STARTS, _MOST_VALUES = 2000, 6400, 90_000_000
 _FEATURES = 2100

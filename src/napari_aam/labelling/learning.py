@@ -20,7 +20,7 @@ from napari_aam.core.scheme import Scheme
 from napari_aam.images.reading import read_image
 from napari_aam.labelling.proposer import SMALLEST_OBJECT, Proposer
 from napari_aam.labelling.tasks import Tasks
-from napari_aam.model.procrustes import fit_similarity, object_size
+from napari_aam.model.procrustes import object_size
 from napari_aam.project.exchange import training_set
 from napari_aam.project.store import Project
 
@@ -106,8 +106,11 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
         return known, []
     while keys:
         names = [f"“{key}”" for key in keys]
+        images = _Named([project.source(key) for key in keys], names)
         try:
-            model = _train([project.source(key) for key in keys], shapes, slots.scheme, names)
+            model = _trainer.submit(
+                copy_context().run, train_model, images, shapes, slots.scheme, names
+            ).result()
         except ValueError as error:
             # One bad image must not keep all the others from being learned.
             row = next((row for row, name in enumerate(names) if name in str(error)), None)
@@ -129,44 +132,20 @@ def train_model(images: Sequence[Array], shapes: Array, scheme: Scheme, names: l
     return train(images, shapes, scheme=scheme, names=names)
 
 
-def _train(sources: list[PathLike], shapes: Array, scheme: Scheme, names: list[str]) -> Any:
-    # A left wing among right ones is turned over.
-    flipped = _mirrored(shapes)
-    images, shapes = _Upright(sources, flipped, names), shapes.copy()
-    for row in np.flatnonzero(flipped):
-        shapes[row, :, 1] = images[row].shape[1] - 1 - shapes[row, :, 1]
-    return _trainer.submit(copy_context().run, train_model, images, shapes, scheme, names).result()
+class _Named(Sequence):
+    """Images that are read when asked for. One that cannot be is called by its name in `names`."""
 
-
-def _mirrored(shapes: Array) -> Array:
-    """Whether each of `shapes` (objects, landmarks, 2) is plainly a mirror image of the majority."""
-    flags = np.zeros(len(shapes), bool)
-    reference = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
-    for index, shape in enumerate(shapes):
-        if np.isfinite(shape + reference).all(axis=1).sum() >= 3:
-            straight, flipped = (
-                np.nansum((fit_similarity(shape, reference, flip)(shape) - reference) ** 2)
-                for flip in (False, True)
-            )
-            flags[index] = flipped < straight / 2 - 1e-9
-    return ~flags if flags.mean() > 0.5 else flags
-
-
-class _Upright(Sequence):
-    """Images that are read when asked for, some of them mirrored."""
-
-    def __init__(self, sources: list[PathLike], flipped: Array, names: list[str]) -> None:
-        self._sources, self._flipped, self._names = sources, flipped, names
+    def __init__(self, sources: list[PathLike], names: list[str]) -> None:
+        self._sources, self._names = sources, names
 
     def __len__(self) -> int:
         return len(self._sources)
 
     def __getitem__(self, row: Any) -> Any:
         try:
-            pixels = read_image(self._sources[row])
+            return read_image(self._sources[row])
         except (ValueError, OSError) as error:
             raise ValueError(f"{self._names[row]}: {error}") from error
-        return np.ascontiguousarray(pixels[:, ::-1]) if self._flipped[row] else pixels
 
 
 def keep(project: Project, proposer: Proposer) -> None:
