@@ -1,5 +1,6 @@
 """Inputs at the kernels' edges. With NUMBA_BOUNDSCHECK=1, as in CI, a read past an array raises."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -38,7 +39,7 @@ def hints(draw):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-@settings(max_examples=12)
+@settings(max_examples=12 if numba.config.BOUNDSCHECK else 4)
 @given(images(), hints(), st.integers(0, 9), st.booleans())
 def test_any_image_and_start_gives_a_finite_fit(preset, image, hint, choice, robust):
     model = trained(preset=preset)
