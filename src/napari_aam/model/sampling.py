@@ -168,7 +168,8 @@ def _cross(
                     for offset in range(min(4, len(rows) - first)):
                         target[first + offset, column] += sums[offset][0]
                         target[first + offset, column + 1] += sums[offset][1]
-        for item, error in enumerate(errors):
+        for item in range(len(errors)):
+            error = errors[item]  # Iterating would hide that the row is contiguous.
             pe = qe = re = se = float32(0)
             for at in range(len(error)):
                 e = error[at]
