@@ -54,7 +54,9 @@ def main(options):
     if peer:
         print(f"menpofit {peer.train_s:.1f} s, {peer.peak_gb:.2f} GB")
     if options.plot:
-        plot(options.plot, ours.shapes, ours.ms, test.shapes)
+        plot(
+            options.plot, {name: np.array(found) for name, found in ours.shapes.items()}, ours.ms, test.shapes
+        )
 
 
 if __name__ == "__main__":
