@@ -67,14 +67,14 @@ class PosePrior:
 
         flips = {(side * _TURNS // 2 - turn) % _TURNS for turn in turns for side in (0, 1)}
         stages = (
-            (turns, sizes, hands),
-            (flips, sizes, both - hands),
-            (range(_TURNS), large, both),
-            (range(_TURNS), every, both),
+            {*product(turns, large, hands)},
+            {*product(flips, large, both - hands)},
+            {*product(range(_TURNS), large, both)},
+            {*product(range(_TURNS), every, both), *product(turns, sizes, hands)},
         )
         done: set[tuple[int, int, bool]] = set()
         for stage in stages:
-            fresh = sorted(set(product(*stage)) - done)
+            fresh = sorted(stage - done)
             done.update(fresh)
             yield [pose(*choice) for choice in fresh]
 

@@ -74,8 +74,7 @@ class PictureLayer:
         if old is not None and old in layers:
             position = layers.index(old)
             layers.remove(old)
-        layers.append(self.layer)  # Inserting below other layers makes napari's layer list warn.
-        layers.move(len(layers) - 1, position)
+        layers.insert(position, self.layer)
 
     def _keep_contrast(self) -> None:
         if not self._showing and self.layer is not None:
