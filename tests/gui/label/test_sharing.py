@@ -37,3 +37,13 @@ def test_a_waiting_edit_does_not_replace_labels_that_were_opened_since(person, t
     )
     workspace.update_labels()
     assert workspace.labels is other
+
+
+def test_a_project_without_labels_closes_beside_the_model_panel(qtbot, make_person, folder):
+    person, offers = make_person(), []
+    qtbot.addWidget(ModelPanel(person.viewer))
+    person.open(folder)
+    workspace_of(person.viewer).labels_changed.connect(lambda: offers.append(None))
+    person.session.click((20, 20))
+    person.panel.close_project()
+    assert len(offers) == 1

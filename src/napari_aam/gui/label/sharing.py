@@ -45,8 +45,9 @@ class WorkspaceSharing:
         if project.labeller or self._has_other_labels() or (revision := project.revision) == self._revision:
             return
         self._session.tasks.cancel("share")
-        self._offer(training_labels(project))
-        self._revision = revision
+        # Noted before the offer, since a panel that is offered labels may ask for the newest again.
+        labels, self._revision = training_labels(project), revision
+        self._offer(labels)
 
     def _offer(self, labels: Labels) -> None:
         # Correcting a fit opens the fitted images' project, which must not become the training set.
