@@ -34,7 +34,8 @@ class MeasuredPixels(NamedTuple):
         if pixels.dtype == np.uint8 and min(rows, columns) > 1:
             whole = pixels[: rows * _BLOCK, : columns * _BLOCK]
             bands = whole.reshape(rows, _BLOCK, -1).sum(axis=1, dtype=np.uint16)
-            means = bands.reshape(rows, columns, _BLOCK, -1).sum(axis=2, dtype=np.uint16) / _BLOCK**2
+            # Several times as quick as `sum`, which suits only long rows.
+            means = np.einsum("rcbk->rck", bands.reshape(rows, columns, _BLOCK, -1)) / _BLOCK**2
             blocks = means[..., :3] @ _LUMINANCE if means.shape[2] in (3, 4) else means.mean(axis=2)
         return cls(digest.hexdigest()[:32], f"{pixels.shape[0]} {pixels.shape[1]}", blocks)
 
@@ -57,9 +58,10 @@ class Likeness(NamedTuple):
         """`points` are the landmarks (points, 2), NaN where missing."""
         if (blocks := image.blocks) is None:
             return cls(image.digest, image.size, b"", b"")
-        cells = _cell_of_each(blocks)
-        by_edge = np.argsort(-np.hypot(*np.gradient(blocks)), axis=None, kind="stable")
-        strongest = by_edge[np.unique(cells[by_edge], return_index=True)[1]]
+        cells, edges = _cell_of_each(blocks), sum(slope**2 for slope in np.gradient(blocks)).ravel()
+        np.maximum.at(peaks := np.zeros(cells[-1] + 1), cells, edges)
+        at_peak = np.flatnonzero(edges == peaks[cells])
+        strongest = at_peak[np.unique(cells[at_peak], return_index=True)[1]]
         under = (points[np.isfinite(points).all(axis=1)] // _BLOCK).astype(int)
         chosen = np.union1d(strongest, np.ravel_multi_index(tuple(under.T), blocks.shape, mode="clip"))
         probes = np.empty(len(chosen), _PROBE)

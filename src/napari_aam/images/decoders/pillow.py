@@ -14,6 +14,8 @@ from napari_aam.images.unread import unread_kind
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "WEBP", "GIF")
 _MODE_CONVERSIONS = {"1": "L", "LA": "L", "P": "RGB", "PA": "RGB", "CMYK": "RGB", "YCbCr": "RGB"}
 _BAND_PIXELS = 200_000  # Copied at a time. Larger bands take fewer calls, but more temporary memory.
+_LARGE_PIXELS = 4e6  # Below this, importing imagecodecs takes longer than it saves.
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"  # JPEG's markers.
 
 
 class PillowDecoder(Decoder):
@@ -55,7 +57,22 @@ class PillowDecoder(Decoder):
             and (deep := self._read_deep_netpbm()) is not None
         ):
             return deep
+        if (photograph := self._read_large_jpeg()) is not None:
+            return photograph
         return _as_array(image if image.mode == self._mode else image.convert(self._mode))
+
+    def _read_large_jpeg(self) -> Array | None:
+        """The same pixels as Pillow's, decoded straight into an array in two thirds of the time."""
+        image = self._image
+        large = image.size[::-1] == self.info.size and math.prod(image.size) > _LARGE_PIXELS
+        if not (large and image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB")):
+            return None
+        data = self._path.read_bytes()
+        if data.rfind(_END_OF_IMAGE) < data.rfind(_START_OF_SCAN):
+            return None  # It may be cut short. Pillow says so, where imagecodecs would fill it up with grey.
+        from imagecodecs import jpeg8_decode
+
+        return jpeg8_decode(data)
 
     def _read_deep_netpbm(self) -> Array | None:
         """The samples of a PPM or PGM of more than 8 bits, which Pillow would cut or rescale."""
