@@ -54,6 +54,12 @@ def test_another_kind_of_object_fails_even_with_a_weak_model(count, landmarks):
     assert own.expected_corrections < others[0].expected_corrections
 
 
+def test_an_empty_place_fails_though_no_search_shows_its_rivals():
+    on_a_card = Signals(match=0.08, context=0.53, unevenness=0.36, deviation=0.67, few_landmarks=0.29)
+    assert score_of(on_a_card) < 0.01
+    assert reasons_of(on_a_card)[0] == score.POOR_MATCH
+
+
 def test_a_model_without_contexts_scores_on_the_same_scale():
     model, image = trained(), sample("test")[0][0]
     released = replace(model, detector=replace(model.detector, contexts=()))

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import tifffile
-from scipy.ndimage import shift
+from model_kit import sample, trained
+from scipy.ndimage import gaussian_filter, shift
 
 import napari_aam as aam
 from napari_aam.aam.summary import FitSummary
 from napari_aam.tracking import corrections, gaps
 from napari_aam.tracking.gaps import track_frames
+from napari_aam.tracking.tracker import Tracker
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +63,36 @@ def test_hidden_frames_are_flagged_and_bridged(model, glide, confirmed):
     assert np.flatnonzero(result.failed).tolist() == hidden
     assert {result.results[frame].verdict for frame in hidden} == {"lost: placed by the frames around it"}
     assert errors(result.shapes, truth).max() < 2
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
+@pytest.mark.parametrize("cover", ["card", "texture"])
+def test_frames_in_which_only_the_object_is_covered_fail(preset, cover):
+    (image, *_), (shape, *_) = sample("test")
+    frames, random = np.array([image] * 8, float), np.random.default_rng(0)
+    (top, left), (bottom, right) = np.maximum(shape.min(axis=0) - 12, 0).astype(int), shape.max(axis=0) + 12
+    covered = frames[3:6, top : int(bottom), left : int(right)]
+    covers = {
+        "card": 0.8 * image.mean() + random.normal(0, 0.01 * image.max(), covered.shape),
+        "texture": gaussian_filter(random.normal(image.mean(), image.max(), covered.shape), 2),
+    }
+    covered[:] = covers[cover]
+    result = aam.track(trained(preset=preset), frames.clip(0, image.max()), {0: shape})
+    assert np.flatnonzero(result.failed).tolist() == [3, 4, 5]
+
+
+def test_a_frame_that_matches_far_worse_than_its_track_is_not_trusted_whatever_its_score():
+    shape = np.array([(0.0, 0), (0, 50), (50, 0)])
+
+    def fit(frame, start=None, quick=False):
+        score = 0.1 if start is None and frame else 0.95
+        likeness = {2: 0.1, 4: 0.35}.get(frame, 0.9)
+        return FitSummary(shape, np.ones(3), score, "good", score < 0.25, likeness=likeness)
+
+    results = dict(Tracker(fit).run(range(6), lambda: None))
+    words = [results[frame].verdict.partition(":")[0] for frame in range(6)]
+    assert words == ["good", "good", "lost", "good", "doubtful", "good"]
+    assert [frame for frame, result in results.items() if result.failed] == [2]
 
 
 def test_an_object_that_comes_back_elsewhere_is_found_from_its_first_frame(model, glide):

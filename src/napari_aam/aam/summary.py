@@ -9,7 +9,7 @@ from napari_aam.aam.fit import Fit
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
 from napari_aam.core.scheme import Scheme
-from napari_aam.fitting.confidence import VERDICTS
+from napari_aam.fitting.confidence import VERDICTS, is_failure, verdict_of
 
 
 class FitSummary(NamedTuple):
@@ -30,6 +30,16 @@ class FitSummary(NamedTuple):
         """The reasons for doubt that the `verdict` gives."""
         words = self.verdict.partition(": ")[2]
         return tuple(words.split("; ")) if words and self.verdict not in VERDICTS.values() else ()
+
+    def doubted(self, score: float, reason: str) -> Self:
+        """With a lower `score`, and the verdict that goes with it."""
+        kept = score / self.score if self.score else 0.0
+        return self._replace(
+            score=score,
+            verdict=verdict_of(score, [reason]),
+            failed=is_failure(score, None),
+            expected_corrections=kept * self.expected_corrections + (1 - kept) * len(self.shape),
+        )
 
     @classmethod
     def of(cls, fit: Fit | Exception, landmarks: int) -> Self:

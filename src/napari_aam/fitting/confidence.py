@@ -1,6 +1,7 @@
 """How far to trust a fit, measured against the model's own errors on images it had not seen."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -39,6 +40,11 @@ _HOPELESS_ERROR = 0.07  # A model whose usual error is this many object sizes lo
 _TOLERANCE = 0.02  # A person is taken to move a point that is this many object sizes out.
 
 
+def verdict_of(score: float, reasons: Sequence[str]) -> str:
+    words = next(words for least, words in VERDICTS.items() if score >= least)
+    return f"{words.partition(':')[0]}: {'; '.join(reasons)}" if reasons else words
+
+
 def is_failure(score: float | None, verdict: str | None) -> bool:
     """Whether a stored score or verdict is that of a failed fit. Either may be unknown."""
     has_failed_verdict = str(verdict).partition(":")[0] == VERDICTS[0.0].partition(":")[0]
@@ -70,8 +76,7 @@ class Confidence(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        words = next(words for least, words in VERDICTS.items() if self.score >= least)
-        return f"{words.partition(':')[0]}: {'; '.join(self.reasons)}" if self.reasons else words
+        return verdict_of(self.score, self.reasons)
 
     def limited_by_uncertainty(self, shape: Array) -> Self:
         """Short of good if most points of `shape` (landmarks, 2) are uncertain.

@@ -1,9 +1,9 @@
 """The score: the chance that a fit is on the object, with a mean error below a tenth of its size.
 
-It is a product of three chances: that the place is the object's, that the landmarks are then on the right
-parts of it, and that the fitter has not strayed from the experts. The first two are logistic models, the same
-for every model and preset, whose weights were fitted to held-out training images. The benchmark `trust` can
-fit them again.
+It is a product of four chances: that the place is the object's, that the landmarks are then on the right
+parts of it, that the fitter has not strayed from the experts, and that anything like the object shows at all.
+The first two are logistic models, the same for every model and preset, whose weights were fitted to held-out
+training images. The benchmark `trust` can fit them again.
 """
 
 from typing import NamedTuple
@@ -103,6 +103,9 @@ PLACE = Logistic(
     },
 )
 PARTS = Logistic(8.92, {"unevenness": -9.83, "deviation": -1.85, "few_images": -0.51})
+# Those weights come from searches, where rivals and an odd pose betray a miss. A fit from a given start has
+# neither, so the match alone must tell an empty place. This is a half at 0.3, and 0.999 at 0.5.
+_PRESENCE = Logistic(-10.0, {"match": 33.0})
 _REASONS = {
     POOR_MATCH: ("match", "context"),
     UNEVEN_MATCH: ("unevenness",),
@@ -120,7 +123,7 @@ def score_of(signals: Signals, place: Logistic = PLACE, parts: Logistic = PARTS)
     chance = (
         place.chance(signals) * parts.chance(signals) / (1 + (signals.gap / LOST_ERROR) ** _GAP_STEEPNESS)
     )
-    return chance * np.interp(signals.uncertainty, *_FACTOR_BY_UNCERTAINTY)
+    return chance * _PRESENCE.chance(signals) * np.interp(signals.uncertainty, *_FACTOR_BY_UNCERTAINTY)
 
 
 def reasons_of(signals: Signals) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from napari_aam.tracking.frames import FrameFitter, Frames
 # Fits within this many object sizes of each other are of one object. Those of two that cross overlap too,
 # but their landmarks do not coincide.
 _SAME_FIT = 0.15
-_TAKEN = "probably failed: on another object"
+_TAKEN = "on another object"
 
 
 class FrameSearch:
@@ -90,6 +90,4 @@ def coincide(shape: Array, others: Sequence[Array]) -> Array:
 
 
 def _failed(fit: FitSummary) -> FitSummary:
-    return fit._replace(
-        score=0.0, likeness=0.0, verdict=_TAKEN, failed=True, expected_corrections=float(len(fit.shape))
-    )
+    return fit.doubted(0.0, _TAKEN)._replace(likeness=0.0)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from napari_aam.aam.summary import FitSummary
+from napari_aam.core.arrays import Array
 from napari_aam.model.procrustes import fit_similarity, object_size
 from napari_aam.tracking.frames import FrameFitter
 
 LOST = "lost: placed by the frames around it"
+_FADED = "it matches far worse than in the frames around it"
 NO_OBJECT_LIKENESS = 0.05  # A fit whose likeness is less has found nothing of the object.
 
 # Shares of the track's running mean likeness. Raising one catches more bad fits, and costs more time.
@@ -70,7 +72,7 @@ class Tracker:
         """
         recovered = []
         while self.pending:
-            result = self._fit(self.pending[-1][0], after.shape)
+            result = self._follow(self.pending[-1][0], after.shape)
             if (search := search and self._weak(result)) and len(self.pending) > 1:
                 result = self._fit(self.pending[-1][0])
             if self._weak(result):
@@ -103,9 +105,9 @@ class Tracker:
         """The cheapest fit that can be trusted, and whether it came from a search."""
         if self._start is None:
             return self._fit(frame), True
-        result = self._fit(frame, self._start, quick=not self.pending)
+        result = self._follow(frame, self._start, quick=not self.pending)
         if not self.pending and (result.failed or result.likeness < _REFIT_SHARE * self._usual):
-            result = self._fit(frame, self._start)
+            result = self._follow(frame, self._start)
         self._since_search += 1
         due = final or self._since_search >= _SEARCH_INTERVAL
         if result.error or not self._needs_search(result, due):
@@ -118,6 +120,12 @@ class Tracker:
         if self.pending or result.likeness < _DOUBTFUL or distance < object_size(result.shape) / 2:
             return found, True
         return result, False
+
+    def _follow(self, frame: int, start: Array, quick: bool = False) -> FitSummary:
+        """Fit from `start`. Such a fit has no rivals to betray a look-alike, but its likeness drops."""
+        result = self._fit(frame, start, quick)
+        faded = result.likeness < min(_WEAK_SHARE * self._usual, result.score)
+        return result.doubted(result.likeness, _FADED) if faded else result
 
     def _needs_search(self, result: FitSummary, due: bool) -> bool:
         if self.pending:
