@@ -1,12 +1,13 @@
 """Other processes give the same results as this one, even when some of them die."""
 
 import json
-import multiprocessing
+import os
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import wraps
 from queue import SimpleQueue
 
 import numpy as np
@@ -15,8 +16,11 @@ import pytest
 import napari_aam as aam
 from napari_aam.batch import cluster, cores
 from napari_aam.batch.chunks import ChunkFitter, chunks_of
-from napari_aam.batch.cores import on_cores
+from napari_aam.batch.cores import SharedOut, on_cores
 from napari_aam.batch.inputs import Target, find_images
+from napari_aam.batch.worker import Worker
+from napari_aam.labelling import bulk
+from napari_aam.labelling.proposer import Proposer
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
@@ -39,17 +43,60 @@ def assert_as_alone(done, folder):
     np.testing.assert_array_equal(shapes, aam.read_landmarks(folder.with_name("alone.csv")).shapes)
 
 
-def test_a_local_worker_shares_the_work_and_its_death_loses_nothing(model, many, monkeypatch):
+@pytest.fixture
+def workers(monkeypatch):
+    started = []
+    monkeypatch.setattr(cores, "Worker", lambda: started.append(Worker()) or started[-1])
+    return started
+
+
+def test_calls_are_shared_out_and_come_back_when_the_worker_dies(workers):
+    with closing(SharedOut(os.getpid, 1)) as call:
+        assert call() == os.getpid()
+        wait_until(lambda: call() != os.getpid())
+        workers[0].close()
+        assert (call(), len(workers)) == (os.getpid(), 1)
+
+
+def test_what_a_worker_prints_is_no_answer():
+    with closing(Worker()) as worker:
+        worker.prepare(os.write)
+        assert worker(1, b"noise") == 5
+
+
+def test_fit_all_proposes_the_same_in_a_worker(model, folder, workers, monkeypatch):
+    def fitted():
+        bulk.fit_all(project, proposer)
+        records = [project.record(key).to_json() for key in project.keys]
+        project.undo()
+        return records
+
+    def in_worker(function, _):
+        (worker := cores.Worker()).prepare(function)
+        return worker
+
+    with aam.Project(folder) as project:
+        landmarks, ids = project.landmarks.merged(model.scheme)
+        project.commit("name the landmarks", {}, landmarks)
+        proposer = Proposer(model, tuple(ids))
+        here = fitted()
+        monkeypatch.setattr(cores, "SharedOut", in_worker)
+        monkeypatch.setattr("napari_aam.batch.many.THREADS", 1)
+        assert fitted() == here
+    assert len(workers) == 1
+    assert all(json.loads(record)["score"] for record in here)
+
+
+def test_a_local_worker_shares_the_work_and_its_death_loses_nothing(model, many, workers, monkeypatch):
     here, original, chunks = [], ChunkFitter.fit, chunks_in(many)
-    monkeypatch.setattr(ChunkFitter, "fit", lambda job, chunk: here.append(chunk) or original(job, chunk))
+    noting = wraps(original)(lambda job, chunk: here.append(chunk) or original(job, chunk))
+    monkeypatch.setattr(ChunkFitter, "fit", noting)
     queues, done = [], []
     monkeypatch.setattr(cores, "SimpleQueue", lambda: queues.append(SimpleQueue()) or queues[0])
     for outcome in on_cores(ChunkFitter(model, {}), chunks, workers=2):
         if not done:  # The worker is left to finish one chunk, and dies in its next.
             wait_until(lambda: not queues[0].empty())
-            for child in multiprocessing.active_children():
-                if child.name == "napari-aam":
-                    child.kill()
+            workers[0].close()
         done.append(outcome)
     assert 0 < sum(chunk not in here for chunk in chunks) < len(chunks) - 1
     assert_as_alone(done, many)

@@ -1,22 +1,20 @@
-"""A batch on the cores of this machine.
+"""Fitting on the cores of this machine.
 
-This process fits too, and never waits for another to start, so a small batch costs no more than on one
-core. A pool from `concurrent.futures` would outlive a killed parent, and give up when one worker dies.
+This process fits too, and never waits for another to start, so a small job costs no more than on one core.
 """
 
-import signal
 from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack, suppress
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
-from queue import SimpleQueue
-from threading import Thread
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing, suppress
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
+from typing import Any
 
 from numba import config
 
 from napari_aam.batch.chunks import Chunk, ChunkFitter
 from napari_aam.batch.many import Objects
+from napari_aam.batch.worker import Worker, WorkerLost
 
 Done = tuple[Chunk, list[Objects]]
 
@@ -32,26 +30,11 @@ def on_cores(
     finished: SimpleQueue[Done | Chunk] = SimpleQueue()
     with ExitStack() as cleanup:
         for _ in range(extra):
-            Thread(target=_feed, args=(_start(cleanup), fitter, waiting, finished), daemon=True).start()
+            worker = cleanup.enter_context(closing(Worker()))
+            Thread(target=_feed, args=(worker, fitter, waiting, finished), daemon=True).start()
         for _ in chunks:
             outcome = (_take(waiting) if finished.empty() else None) or finished.get()
             yield (outcome, fitter.fit(outcome)) if isinstance(outcome, Chunk) else outcome
-
-
-def _start(cleanup: ExitStack) -> Connection:
-    context = get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), name="napari-aam", daemon=True)
-    # Ctrl-C is ours to handle, even while the worker is still importing.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        process.start()
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    theirs.close()
-    cleanup.callback(process.join)
-    cleanup.callback(process.kill)
-    return ours
 
 
 def _take(waiting: deque[Chunk]) -> Chunk | None:
@@ -61,26 +44,51 @@ def _take(waiting: deque[Chunk]) -> Chunk | None:
 
 
 def _feed(
-    worker: Connection, fitter: ChunkFitter, waiting: deque[Chunk], finished: SimpleQueue[Done | Chunk]
+    worker: Worker, fitter: ChunkFitter, waiting: deque[Chunk], finished: SimpleQueue[Done | Chunk]
 ) -> None:
     """Keep a worker busy. If it dies, hand back the chunk that it held."""
     chunk = None
-    with worker:
-        try:
-            worker.send(fitter)
-            worker.recv()
-            while chunk := _take(waiting):
-                worker.send(chunk)
-                finished.put((chunk, worker.recv()))
-        except (EOFError, OSError):
-            if chunk:
-                finished.put(chunk)
+    try:
+        worker.prepare(fitter.fit)
+        while chunk := _take(waiting):
+            finished.put((chunk, worker(chunk)))
+    except WorkerLost:
+        if chunk:
+            finished.put(chunk)
 
 
-def _serve(parent: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(EOFError, OSError):
-        fitter = parent.recv()
-        parent.send("ready")
-        while True:
-            parent.send(fitter.fit(parent.recv()))
+class SharedOut:
+    """`function`, for several threads to call. It runs in one of `count` workers, or here if none is idle.
+
+    The workers start once a first call has returned, since by then its kernels are compiled and cached.
+    """
+
+    def __init__(self, function: Callable[..., Any], count: int) -> None:
+        self._function, self._to_start, self._lock = function, count, Lock()
+        self._workers: list[Worker] = []
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+
+    def __call__(self, *arguments: Any) -> Any:
+        with suppress(Empty, WorkerLost):
+            worker = self._idle.get_nowait()
+            result = worker(*arguments)
+            self._idle.put(worker)
+            return result
+        result = self._function(*arguments)
+        with self._lock:
+            while len(self._workers) < self._to_start:
+                self._workers.append(Worker())
+                Thread(target=self._enlist, args=self._workers[-1:], daemon=True).start()
+        return result
+
+    def close(self) -> None:
+        """End the workers. Calls that they were answering go on here."""
+        with self._lock:
+            self._to_start = 0
+            for worker in self._workers:
+                worker.close()
+
+    def _enlist(self, worker: Worker) -> None:
+        with suppress(WorkerLost):
+            worker.prepare(self._function)
+            self._idle.put(worker)

@@ -1,6 +1,5 @@
 """Fitting many images and keeping a summary of each. Batches, projects and stacks all do it here."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -8,6 +7,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
+from numba import config
 
 from napari_aam.aam.model import Model
 from napari_aam.aam.objects import find_objects
@@ -22,7 +22,7 @@ Objects = list[FitSummary]  # Those of one image. One that cannot be fitted has 
 
 _HINTS = ("box", "start", "pins")
 _SECONDS_BETWEEN_REPORTS = 0.2
-_MOST_THREADS = 4  # Each holds a whole image.
+THREADS = min(config.NUMBA_DEFAULT_NUM_THREADS, 4)  # type: ignore[attr-defined]  # Each holds a whole image.
 _MOST_QUEUED = 32  # Enough that one slow image does not leave the other threads idle.
 
 
@@ -73,10 +73,10 @@ def error_of(objects: Objects) -> str:
 def on_threads(jobs: Iterable[Callable[[], Result]], task: str, total: int) -> Generator[Result, None, None]:
     """Yield the result of each of `total` jobs in order, running several at a time.
 
-    A window uses this and not `on_cores`: it starts at once, and a job that reports progress can be stopped.
+    Unlike in `on_cores`, jobs are made as they are needed, and one that reports progress can be stopped.
     The progress shown is the count of jobs or, if there is only one, its own.
     """
-    pool, stopped = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)), Event()
+    pool, stopped = ThreadPoolExecutor(THREADS), Event()
     queued: deque[Future[Result]] = deque()
     done, latest = 0, (task, 0, total)
 

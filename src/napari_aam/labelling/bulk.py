@@ -29,6 +29,7 @@ _STATUS_CHANGES = {
     Status.NO_OBJECT: ("reject {}", {Status.PROPOSED, Status.ACCEPTED}),
     Status.SKIPPED: ("skip {}", set(Status) - {Status.CONFIRMED, *SET_ASIDE}),
 }
+_FEWEST_FOR_WORKERS = 30  # Fewer images are fitted before another process has started.
 
 
 def fit_all(project: Project, proposer: Proposer, robust: bool = False) -> Proposed:
@@ -70,29 +71,29 @@ def fit_all(project: Project, proposer: Proposer, robust: bool = False) -> Propo
     >>> session.close()
     """
     # Imported here, in the worker, because loading the compiler would hold up the window.
-    from napari_aam.batch.many import on_threads
+    from napari_aam.batch.cores import SharedOut
+    from napari_aam.batch.many import THREADS, on_threads
 
     project.count_frames()
     ids, several = frozenset(project.landmarks.ids), expects_several(project, proposer)
     unsettled = (key for key in project.keys if several or not ids <= project.summary(key).settled)
     images = list(dict.fromkeys(key._replace(object=0) for key in unsettled))
+    # A search for several objects is long, and here it can be stopped, and takes turns if its image is large.
+    workers = 0 if several or len(images) < _FEWEST_FOR_WORKERS else THREADS - 1
+    fit = SharedOut(partial(_fit_image, proposer, ids, several, robust), workers)
     # Each image's records are read when its turn comes, since a person may be labelling meanwhile.
-    jobs = (
-        partial(_fit_image, proposer, project.source(key), project.records_in(key), ids, several, robust)
-        for key in images
-        if key in project
-    )
-    with closing(on_threads(jobs, "Fitting", len(images))) as outcomes:
+    jobs = (partial(fit, project.source(key), project.records_in(key)) for key in images if key in project)
+    with closing(fit), closing(on_threads(jobs, "Fitting", len(images))) as outcomes:
         return ProposalWriter(project, "fit all").write_each(chain.from_iterable(outcomes))
 
 
 def _fit_image(
     proposer: Proposer,
-    source: PathLike,
-    stored: dict[Key, Record],
     ids: frozenset[int],
     several: bool,
     robust: bool,
+    source: PathLike,
+    stored: dict[Key, Record],
 ) -> list[Proposal | Finds | str]:
     """The proposals for one image, whose objects are `stored`, or a sentence on why there are none."""
 
