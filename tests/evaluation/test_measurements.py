@@ -11,6 +11,7 @@ import napari_aam as aam
 from napari_aam import Measurement
 from napari_aam.cli import main
 from napari_aam.core.measuring import measure_shapes, suggested_name, with_measurements
+from napari_aam.evaluation.identifiers import object_names
 from napari_aam.labelling.bulk import set_scale
 from napari_aam.labelling.curve_edits import recounted
 from napari_aam.project.exchange import import_labels, to_labels
@@ -266,3 +267,15 @@ def test_a_whole_curve_is_measured_by_its_name_and_names_the_measurement():
     for part in ("left lung", "left lung 3"):
         assert suggested_name("area", [part], scheme) == "left_lung_area"
     assert suggested_name("distance", ["a", "b"], SCHEME) == "distance_a_b"
+
+
+@pytest.mark.parametrize("format", [None, "csv", "long"])
+def test_an_object_keeps_its_number_when_those_before_it_are_left_out(tmp_path, format):
+    labels = aam.Labels(
+        [tmp_path / f"{name}.png" for name in "aab"], [BOX] * 3, SCHEME, {"object": [1, 3, 2]}
+    )
+    if format:
+        aam.write_landmarks(labels, tmp_path / "labels.csv", format)
+        labels = aam.read_landmarks(tmp_path / "labels.csv")
+    assert aam.measure(labels, list(KNOWN)).columns["object"] == [1, 3, 2]
+    assert object_names(labels) == ["a.png, object 1", "a.png, object 3", "b.png, object 2"]

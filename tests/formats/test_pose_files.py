@@ -175,3 +175,10 @@ def test_a_sleap_project_prefers_labels_to_predictions(tmp_path, version, shift)
     assert_shapes(labels, np.array([[[10, 30], GAP], [[4, 3], [6, 5]]]) - shift)
     assert (labels.images, labels.scheme) == (images[::-1], Scheme(("left", "right"), pairs=((0, 1),)))
     assert (labels.column("status"), labels.column("individual")) == ([None, "proposed"], ["female", None])
+
+
+@pytest.mark.parametrize("format", ["yolo", "dlc"])
+def test_an_image_whose_first_object_was_rejected_is_copied_too(tmp_path, format):
+    labels = kites(tmp_path, 2, object=[1, 2])
+    write_landmarks(labels, tmp_path / "set", format)
+    assert sorted(copy.name for copy in (tmp_path / "set").rglob("*.png")) == ["0.png", "1.png"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from napari_aam.core.counting import repeat_numbers
+from napari_aam.core.counting import object_numbers
 from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.images.reading import ImageFile
@@ -57,8 +57,8 @@ def image_names(labels: Labels) -> list[str]:
 def object_names(labels: Labels) -> list[str]:
     """`image_names`, each with the object's number if the image has several."""
     names = image_names(labels)
-    counts, numbered = Counter(names), zip(names, repeat_numbers(names), strict=True)
-    return [f"{name}, object {number + 1}" if counts[name] > 1 else name for name, number in numbered]
+    counts, numbered = Counter(names), zip(names, object_numbers(names, labels.column("object")), strict=True)
+    return [f"{name}, object {n}" if max(counts[name], n) > 1 else name for name, n in numbered]
 
 
 def groupings(labels: Labels) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from napari_aam.core.counting import repeat_numbers
+from napari_aam.core.counting import object_numbers
 from napari_aam.core.files import PathLike, replace_file
 from napari_aam.core.labels import Labels
 from napari_aam.core.measurement import Measurement
@@ -120,7 +120,7 @@ def _identifying_columns(labels: Labels) -> dict[str, list[Any]]:
         images = [Path(*Path(image).absolute().parts[depth:]).as_posix() for image in labels.images]
         own = [ImageFile(image).frame for image in labels.images]
         frames = [stated if frame is None else frame for frame, stated in zip(own, frames, strict=True)]
-    objects = [number + 1 for number in repeat_numbers(list(zip(identities(labels), frames, strict=True)))]
+    objects = object_numbers(list(zip(identities(labels), frames, strict=True)), labels.column("object"))
     columns: dict[str, list[Any]] = {
         "frame": frames,
         "object": objects if max(objects, default=1) > 1 else [],

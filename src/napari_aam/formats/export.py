@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.counting import repeat_numbers
+from napari_aam.core.counting import are_object_numbers, object_numbers
 from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import with_progress
@@ -29,8 +29,9 @@ ASPECT = "pixel_aspect"
 class Export:
     """The `labels` that are to be written to `path`.
 
-    `xy` is (objects, landmarks, 2), x then y from the top left. A writer adds its warnings to `notes`.
-    Writers for statistics count the `mirror_images`, and bring them to one hand if `reflect`.
+    `xy` is (objects, landmarks, 2), x then y from the top left, and `objects` are their numbers in their
+    images, from 1. A writer adds its warnings to `notes`. Writers for statistics count the `mirror_images`,
+    and bring them to one hand if `reflect`.
     """
 
     def __init__(self, labels: Labels, path: Path, is_folder: bool = False, reflect: bool = True) -> None:
@@ -50,17 +51,16 @@ class Export:
             image.frame if isinstance(image, ImageFile) and image.frame is not None else _serialisable(frame)
             for image, frame in zip(labels.images, labels.column("frame"), strict=True)
         ]
-        numbers = labels.column("object")
-        self._is_numbered = all(type(number) is int and number > 0 for number in numbers) and len(
-            set(zip(self.files, self.frames, numbers, strict=True))
-        ) == len(labels)
+        images = list(zip(self.files, self.frames, strict=True))
+        is_numbered = are_object_numbers(images, labels.column("object"))
+        self.objects = object_numbers(images, labels.column("object"))
         self.columns = {
             name: [_serialisable(value) for value in values]
             for name, values in {**labels.columns, "frame": self.frames}.items()
-            if name not in (SIZE, *["object"] * self._is_numbered)
+            if name not in (SIZE, *["object"] * is_numbered)
             and any(_serialisable(value) is not None for value in values)
         }
-        if self._is_numbered and len(labels):
+        if is_numbered and len(labels):
             self.columns["id"] = self.ids
         self.faults = faults_of(labels)
         if "failed" in self.faults:
@@ -82,13 +82,6 @@ class Export:
         return [path if frame is None else f"{path}#frame={frame}" for path, frame in pairs]
 
     @cached_property
-    def objects(self) -> list[int]:
-        """Each object's number in its image, from 1: that of the column "object", or else its place."""
-        if self._is_numbered:
-            return list(self.labels.column("object"))
-        return [number + 1 for number in repeat_numbers(self.names)]
-
-    @cached_property
     def object_column(self) -> dict[str, list[int]]:
         """For a table with a row for each object: a column that numbers them, if an image has several."""
         return {"object": self.objects} if max(self.objects) > 1 else {}
@@ -101,6 +94,11 @@ class Export:
 
     def stems(self, within: Path | None = None) -> list[str]:
         """A distinct file stem for each object, relative to `within` or to the images' common folder."""
+        pairs = zip(self.image_stems(within), self.objects, strict=True)
+        return [stem if number == 1 else f"{stem}.object{number}" for stem, number in pairs]
+
+    def image_stems(self, within: Path | None = None) -> list[str]:
+        """As `stems`, but the objects of one image share theirs."""
         folders = {os.path.dirname(file) for file in self.files}  # noqa: PTH120
         root = Path(os.path.commonpath(list(folders))) if folders else Path()
         root = within if within and root.is_relative_to(within) else root
@@ -113,8 +111,7 @@ class Export:
         return [
             (bare[file] if uses[bare[file].casefold()] == 1 else whole[file])
             + ("" if frame is None else f".frame{frame}")
-            + ("" if number == 1 else f".object{number}")
-            for file, frame, number in zip(self.files, self.frames, self.objects, strict=True)
+            for file, frame in zip(self.files, self.frames, strict=True)
         ]
 
     @cached_property

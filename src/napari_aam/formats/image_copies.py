@@ -28,8 +28,8 @@ def copy_images(export: Export) -> tuple[list[str], dict[Path, Content]]:
         raise ValueError(f"These images cannot be read, so they cannot be copied: {listing(lost)}.")
     names: dict[str, str] = {}
     copies: dict[Path, Content] = {}
-    for row, (stem, info) in enumerate(zip(export.stems(), export.infos, strict=True)):
-        if export.objects[row] > 1 or not info:
+    for row, (stem, info) in enumerate(zip(export.image_stems(), export.infos, strict=True)):
+        if export.names[row] in names or not info:
             continue
         file, plain = Path(export.files[row]), is_plain(export, row)
         names[export.names[row]] = name = stem.replace("/", "__") + (file.suffix if plain else ".png")

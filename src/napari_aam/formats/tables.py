@@ -49,7 +49,7 @@ def read_table(table: Table, video: str | None = None) -> list[RawLabels]:
             raise table.error("this point does not name its landmark", named.index(""))
         raws = []
         for raw, firsts in group_rows(table, points[:, 0], images, apart, landmark, has_origin):
-            raw.columns = _information(table, roles, firsts)
+            raw.columns = _information(table, roles, has_origin, firsts)
             raws.append(raw)
     else:
         if "" in images or (image is None and frame is None and len(table) > 1):
@@ -58,7 +58,7 @@ def read_table(table: Table, video: str | None = None) -> list[RawLabels]:
         if not has_origin and (order := landmark_order(names)) != sorted(order):
             points, names = points[:, order], [names[at] for at in order]
         scheme = Scheme(tuple(names) if has_origin else unpadded(names))
-        raws = [RawLabels(images, points, scheme, _information(table, roles))]
+        raws = [RawLabels(images, points, scheme, _information(table, roles, has_origin))]
     for raw in raws:
         raw.by_file_name = image is None and (frame is not None or len(xs) == 1 or len(table) == 1)
         raw.axes = "xy" if guess.names or {*xs} <= {*chosen_roles(table)} else None
@@ -109,12 +109,19 @@ def _flagged_slots(table: Table, flags: list[int], xs: list[int], names: list[st
     return np.maximum(np.searchsorted(xs, flags) - 1, 0).tolist()
 
 
-def _information(table: Table, roles: Roles, rows: Sequence[int] | None = None) -> dict[str, list]:
+def _information(
+    table: Table, roles: Roles, is_ours: bool, rows: Sequence[int] | None = None
+) -> dict[str, list]:
     """The columns that are kept with each object, from its first row."""
     kept = {at for at in with_role(roles, "info", "object") if (roles[at], table.keys[at]) != ("object",) * 2}
     columns = other_columns(table, roles.keys() - kept, rows)
     if (frame := only(roles, "frame")) is not None:
         columns["frame"] = table.text(frame, rows)
+    # In another program's table, a column of this name may count anything.
+    if is_ours and (number := table.find(["object"])) is not None:
+        numbers = table.text(number, rows)
+        if all(map(str.isdecimal, numbers)) and {*numbers} != {"1"}:
+            columns["object"] = list(map(int, numbers))
     return columns
 
 

@@ -17,7 +17,7 @@ from napari_aam.core.words import listing
 from napari_aam.images.reading import ImageFile, pixel_length
 from napari_aam.model.hands import other_hand
 from napari_aam.project.landmarks import LandmarkSet
-from napari_aam.project.pairing import landmark_ids, object_numbers
+from napari_aam.project.pairing import landmark_ids, paired_objects
 from napari_aam.project.records import DAMAGED, FINISHED, UNTOUCHED, Key, Origin, Point, Record, Status
 from napari_aam.project.store import Project
 
@@ -218,7 +218,7 @@ def keys_of(project: Project, labels: Labels) -> list[Key | None]:
             crowded[key].append(row)
     for key, rows in crowded.items():
         for row, number in zip(
-            rows, object_numbers(project, key, labels.shapes[rows]) if rows else (), strict=True
+            rows, paired_objects(project, key, labels.shapes[rows]) if rows else (), strict=True
         ):
             numbers[row] = number
     return [key and key._replace(object=number) for key, number in zip(keys, numbers, strict=True)]

@@ -17,7 +17,7 @@ _COMPARED = 12  # How many shapes of each side are compared, to tell which landm
 _CLEARLY_BETTER = 3  # How many times closer one reading must be than any other.
 
 
-def object_numbers(project: Project, first: Key, shapes: Array) -> list[int]:
+def paired_objects(project: Project, first: Key, shapes: Array) -> list[int]:
     """The object that each of `shapes` (rows, landmarks, 2) is, in the image of `first`.
 
     An export leaves out unfinished objects, so the order of rows does not tell. A row is the object that
