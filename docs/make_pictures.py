@@ -21,6 +21,7 @@ from qtpy.QtCore import QBuffer
 import napari_aam as aam
 from benchmarks.harness.window import pause
 from benchmarks.inputs.sequences import moving_object
+from napari_aam.gui.exchange.exporting import ExportDialog
 from napari_aam.gui.exchange.importing import ImportDialog
 from napari_aam.gui.launch import open_panels
 from napari_aam.gui.samples import copy_part, copy_sample, sample_folder
@@ -89,6 +90,13 @@ class Window:
         dialog.grab().save(buffer := QBuffer(), "PNG")
         return Image.open(io.BytesIO(bytes(buffer.data()))).convert("RGB")
 
+    def show_dialog(self, dialog):
+        """A screenshot of `dialog`, once it has done its own work."""
+        dialog.show()
+        while dialog.status.busy:
+            pause(0.1)
+        return self.screenshot(dialog)
+
     def close(self):
         self.panels["Label"].close_project()
         self.viewer.close()
@@ -142,6 +150,13 @@ def captioned(picture, caption):
 def label(window):
     window.demo()
     return window.screenshot()
+
+
+def gallery(window):
+    editor = window.demo()
+    window.do(editor.bulk.fit_all)
+    window.do(editor.show_gallery)
+    return window.screenshot(editor.gallery)
 
 
 def review(window):
@@ -203,11 +218,13 @@ def tracking(window):
 def importing(window):
     copy_part("trays", window.folder)
     table = shutil.copyfile(sample_folder() / "trays.csv", window.folder / "trays.csv")
-    dialog = ImportDialog(window.panels["Label"], table)
-    dialog.show()
-    while dialog.status.busy:
-        pause(0.1)
-    return window.screenshot(dialog)
+    return window.show_dialog(ImportDialog(window.panels["Label"], table))
+
+
+def exporting(window):
+    dialog = ExportDialog(window.panels["Label"], training_labels(), window.folder)
+    dialog.path.setText("wings.tps")
+    return window.show_dialog(dialog)
 
 
 def fit(window):
@@ -260,7 +277,7 @@ def evaluate(window):
     return window.screenshot()
 
 
-SCREENSHOTS = (label, review, objects, outlines, measurements, tracking, importing)
+SCREENSHOTS = (label, gallery, review, objects, outlines, measurements, tracking, importing, exporting)
 SCREENSHOTS += (fit, model, occlusion, reconstruct, evaluate)
 SCENES = {scene.__name__: scene for scene in (labelling_loop, *SCREENSHOTS)}
 
