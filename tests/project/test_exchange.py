@@ -2,11 +2,12 @@ import shutil
 
 import numpy as np
 import pytest
-from labelling_kit import TRIANGLE
+from labelling_kit import TRIANGLE, MeanModel
 
 from napari_aam.core.labels import Labels
 from napari_aam.core.scheme import Scheme
 from napari_aam.project.exchange import import_labels, to_labels, training_labels
+from napari_aam.project.proposals import ProposalWriter
 from napari_aam.project.records import Key, Origin, Point, Record, Status
 from napari_aam.project.store import Project
 
@@ -72,3 +73,16 @@ def test_an_import_names_the_columns_that_it_drops(project, folder):
     labels = labels_of(folder, ["1.png"], group=["a"], vineyard=["north"])
     assert import_labels(project, labels)[1:] == ["Columns that a project does not keep: vineyard."]
     assert import_labels(project, to_labels(project), overwrite=True) == ["Imported 1 of 1."]
+
+
+def test_an_added_object_has_the_scale_and_group_of_its_image(project, folder):
+    project.commit(
+        "scale", {Key(name): Record(scale=0.5, unit="mm", group="north") for name in ("1.png", "2.png")}
+    )
+    import_labels(project, labels_of(folder, ["1.png"] * 2))
+    model = MeanModel(project.landmarks.scheme, TRIANGLE[None], [], several=True)
+    fit = model.fit(np.zeros((2, 2)))
+    ProposalWriter(project).write_objects(model, {Key("2.png"): [fit, fit]}, tracked=True)
+    labels = to_labels(project, set(Status))
+    assert labels.column("object") == [1, 2, 1, 2]
+    assert {*zip(*map(labels.column, ("scale", "unit", "group")), strict=True)} == {(0.5, "mm", "north")}

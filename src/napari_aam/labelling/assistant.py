@@ -177,7 +177,7 @@ class Assistant:
             ProposalWriter(project, title).write([finds])
             self.lookout.searched(finds)
             shown = current.renumbered()
-            current.switch_to(shown if shown in project else key._replace(object=0))
+            current.switch_to(shown if shown in project else key.first)
             current.changed.emit()
 
         self._tasks.start("fit", work, store, urgent=True)

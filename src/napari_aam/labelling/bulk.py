@@ -77,7 +77,7 @@ def fit_all(project: Project, proposer: Proposer, robust: bool = False) -> Propo
     project.count_frames()
     ids, several = frozenset(project.landmarks.ids), expects_several(project, proposer)
     unsettled = (key for key in project.keys if several or not ids <= project.summary(key).settled)
-    images = list(dict.fromkeys(key._replace(object=0) for key in unsettled))
+    images = list(dict.fromkeys(key.first for key in unsettled))
     # A search for several objects is long, and here it can be stopped, and takes turns if its image is large.
     workers = 0 if several or len(images) < _FEWEST_FOR_WORKERS else THREADS - 1
     fit = SharedOut(partial(_fit_image, proposer, ids, several, robust), workers)

@@ -41,7 +41,7 @@ class CurrentObject:
 
     def renumbered(self) -> Key:
         """The key that the proposal on screen has now, since a search numbers an image's objects afresh."""
-        if self.record.status is not Status.PROPOSED or self.key._replace(object=0) not in self.project:
+        if self.record.status is not Status.PROPOSED or self.key.first not in self.project:
             return self.key
         stored = self.project.records_in(self.key)
         shapes = {key: record.shape(self.landmarks.ids) for key, record in stored.items()}

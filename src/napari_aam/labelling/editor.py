@@ -17,7 +17,6 @@ from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.navigator import Navigator
 from napari_aam.labelling.tasks import Tasks
-from napari_aam.project.finds import sibling_of
 from napari_aam.project.landmarks import LandmarkSet
 from napari_aam.project.records import Key, Origin, Record, Status
 
@@ -127,9 +126,9 @@ class Editor:
 
     def add_object(self) -> None:
         self._project.require_main()
-        last, record = self._project.objects(self._current.key)[-1], self._current.record
+        last = self._project.objects(self._current.key)[-1]
         key = last._replace(object=last.object + 1)
-        self.commit("add an object", {key: Record(scale=record.scale, unit=record.unit)})
+        self.commit("add an object", {key: self._project.record(key)})
         self._navigator.go(key)
 
     def remove_object(self) -> None:
@@ -141,7 +140,7 @@ class Editor:
         if key == first:
             self.commit(
                 "remove an object",
-                {first: replace(sibling_of(self._current.record), status=Status.NO_OBJECT)},
+                {first: replace(self._current.record.sibling(), status=Status.NO_OBJECT)},
             )
         else:
             self.commit("remove an object", {key: None})

@@ -54,7 +54,7 @@ class Navigator:
         """Go to the nearest frame that this file has, and to the same object if it is there."""
         project, here = self._project, self._current.key
         key = here._replace(frame=max(0, min(frame, project.images.frame_count(here.path) - 1)))
-        there = next((other for other in (key, key._replace(object=0)) if other in project), here)
+        there = next((other for other in (key, key.first) if other in project), here)
         if there != here:
             self.go(there)
 
@@ -94,7 +94,7 @@ class Navigator:
         elif key in project:
             self._current.reread()
         elif project.keys:
-            first = key._replace(object=0)
+            first = key.first
             self.go(first if first in project else self._queue.after(key) or project.keys[0])
 
     def show_reverted(self, reverted: Reverted | None, verb: str) -> None:

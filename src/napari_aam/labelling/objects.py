@@ -14,7 +14,7 @@ from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.navigator import Navigator
 from napari_aam.labelling.searching import expects_several, known_shapes
 from napari_aam.labelling.tasks import Tasks
-from napari_aam.project.finds import looks_empty, sibling_of
+from napari_aam.project.finds import looks_empty
 from napari_aam.project.records import Key, Prediction, Record, Status
 
 if TYPE_CHECKING:
@@ -113,4 +113,4 @@ class ImageObjects:
             if looks_empty(record) or (rejected and same_objects(fit.shape[None], shape[None]).all()):
                 return key, replace(record, points={})
         last = max(stored)
-        return last._replace(object=last.object + 1), sibling_of(stored[min(stored)])
+        return last._replace(object=last.object + 1), stored[min(stored)].sibling()

@@ -137,14 +137,14 @@ def _needs_work(status: Status, settled: frozenset[int], ids: frozenset[int]) ->
     return status not in SET_ASIDE and not (status in FINISHED and ids <= settled)
 
 
-def varied_images(project: Project, first: Key) -> list[tuple[str, int]]:
-    """A few images, starting with `first`, that represent the set.
+def varied_images(project: Project, start: Key) -> list[tuple[str, int]]:
+    """A few images, beginning with `start`, that represent the set.
 
     They are chosen as greedy k-medoids: each most reduces the distance from the other images to the nearest
     chosen one. Taking the most distant image each time would offer broken and blank ones first.
     """
     keys = [key for key in project.keys if key.object == 0]
-    sample = dict.fromkeys([first._replace(object=0), *keys[:: -(-len(keys) // _MOST_COMPARED)]])
+    sample = dict.fromkeys([start.first, *keys[:: -(-len(keys) // _MOST_COMPARED)]])
     miniatures: dict[tuple[str, int], np.ndarray] = {}
     for key in with_progress(sample, "Comparing images"):
         with suppress(ValueError, OSError):

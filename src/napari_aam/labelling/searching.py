@@ -91,12 +91,12 @@ class Lookout:
         self._looping = False
 
     def add(self, key: Key) -> None:
-        self._looks.setdefault(key._replace(object=0), (False, 0))
+        self._looks.setdefault(key.first, (False, 0))
         self.run()
 
     def searched(self, finds: Finds) -> None:
         """Note that an image has been searched for several objects by other means."""
-        self._looks[finds.key._replace(object=0)] = True, finds.trained_on
+        self._looks[finds.key.first] = True, finds.trained_on
 
     def run(self) -> None:
         if self._looping or self._project.labeller:

@@ -11,7 +11,7 @@ from napari_aam.core.lazy_list import LazyList
 from napari_aam.core.progress import with_progress
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.searching import expects_several, known_shapes
-from napari_aam.project.finds import Finds, sibling_of
+from napari_aam.project.finds import Finds
 from napari_aam.project.proposals import Proposal, ProposalWriter, Proposed
 from napari_aam.project.records import UNTOUCHED, Key, Record, Status
 from napari_aam.project.store import Project
@@ -169,16 +169,15 @@ def _tracked_objects(
         first = min(records)
         for number in sorted({*tracks, *(key.object for key in records)}):
             key = first._replace(object=number)
-            record = records.get(key, Record())
+            record = records.get(key) or records[first].sibling()
             if record.status not in UNTOUCHED or (number not in tracks and number not in rejected):
                 continue
             if number in rejected:
-                yield Proposal(key, record, replace(sibling_of(record), status=Status.NO_OBJECT))
+                yield Proposal(key, record, replace(record.sibling(), status=Status.NO_OBJECT))
             elif (fit := tracks[number][frame]).error:
                 yield fit.error
             else:
-                basis = records.get(key) or sibling_of(records[first])
-                yield Proposal(key, record, replace(proposer.tracked(basis, fit), unexpected=False))
+                yield Proposal(key, record, replace(proposer.tracked(record, fit), unexpected=False))
         if tracks:  # Removes the proposals of the frame's own search that no track has replaced.
             yield Finds(first, [], proposer.ids, proposer.model.image_count, proposer.digest)
 

@@ -212,7 +212,7 @@ def keys_of(project: Project, labels: Labels) -> list[Key | None]:
         first = Key(path.relative_to(project.folder).as_posix(), int(frame or 0)) if inside else None
         keys.append(first if first and first in project else None)
     numbers = list(repeat_numbers(keys))
-    crowded: dict[Key, list[int]] = {key._replace(object=0): [] for key in project.keys if key.object}
+    crowded: dict[Key, list[int]] = {key.first: [] for key in project.keys if key.object}
     for row, key in enumerate(keys):
         if key in crowded:
             crowded[key].append(row)

@@ -35,7 +35,7 @@ class Finds(NamedTuple):
 
     def merged(self, stored: Mapping[Key, Record]) -> dict[Key, Record | None]:
         """The changes to the image's `stored` records. No object that a person has worked on is changed."""
-        first = self.key._replace(object=0)
+        first = self.key.first
         if is_set_aside(stored):
             return {}
         kept = {
@@ -48,7 +48,7 @@ class Finds(NamedTuple):
         else:
             placed = {first._replace(object=number): fit for number, fit in enumerate(fits)}
         changes: dict[Key, Record | None] = {
-            key: self._proposal(stored.get(key) or sibling_of(stored[first]), fit)
+            key: self._proposal(stored.get(key) or stored[first].sibling(), fit)
             for key, fit in placed.items()
         }
         for key in stored.keys() - kept.keys() - placed.keys():
@@ -56,7 +56,7 @@ class Finds(NamedTuple):
                 changes[key] = None
         if self.renew and not (placed or kept):
             changes[first] = replace(
-                sibling_of(stored[first]),
+                stored[first].sibling(),
                 specimen=stored[first].specimen,
                 verdict=NOTHING_FOUND,
                 model=self.model,
@@ -69,7 +69,7 @@ class Finds(NamedTuple):
     ) -> dict[Key, Prediction]:
         """Each fit under the key of the proposal that it lies on, or else under a new one."""
         earlier = {key: record for key, record in stored.items() if key not in kept and record.points}
-        first = self.key._replace(object=0)
+        first = self.key.first
         vacant = [] if first in kept or first in earlier else [first]
         later = (first._replace(object=number) for number in count(max(stored).object + 1))
         placed: dict[Key, Prediction] = {}
@@ -109,8 +109,3 @@ def is_set_aside(stored: Mapping[Key, Record]) -> bool:
 def looks_empty(record: Record) -> bool:
     """Whether this stands for an image in which the model, or a person, has found no object."""
     return not record.points and (record.verdict == NOTHING_FOUND or record.status is Status.NO_OBJECT)
-
-
-def sibling_of(record: Record) -> Record:
-    """An unlabelled object in the same image."""
-    return Record(group=record.group, scale=record.scale, unit=record.unit)

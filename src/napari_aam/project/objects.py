@@ -57,8 +57,11 @@ class ObjectTable:
     def read(self, key: Key) -> Record:
         query = f"SELECT CAST(record AS BLOB) {_IN_IMAGE} AND object = ?"
         stored = self._database.value(query, self._labeller, *self._images.row_of(key))
+        if stored is None:
+            # Whoever adds an object starts from this, so it has its image's scale and group.
+            return self.read(key.first).sibling() if key.object else Record()
         try:
-            return Record() if stored is None else Record.from_json(stored.decode())
+            return Record.from_json(stored.decode())
         except MALFORMED:
             return DAMAGED
 

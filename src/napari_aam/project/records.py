@@ -23,6 +23,11 @@ class Key(NamedTuple):
     def image(self) -> tuple[str, int]:
         return self.path, self.frame
 
+    @property
+    def first(self) -> Self:
+        """The first object of the same image, which also stands for the image."""
+        return self._replace(object=0)
+
     def title(self, framed: bool) -> str:
         """Frames count from 0, as on napari's slider and in exports."""
         frame = f", frame {self.frame}" if framed else ""
@@ -165,6 +170,10 @@ class Record:
             trained_on=trained_on,
         )
         return scored.with_points(points)
+
+    def sibling(self) -> Self:
+        """An unlabelled object in the same image."""
+        return type(self)(group=self.group, scale=self.scale, unit=self.unit)
 
     def unscored(self) -> Self:
         """Without what a model said of its fit, for when the points are no longer that fit's."""

@@ -180,7 +180,8 @@ class Project:
         Parameters
         ----------
         key : Key
-            One of `keys`. An image that is not in the folder raises ValueError.
+            One of `keys`, or a further object that is to be added, which has its image's scale and group.
+            An image that is not in the folder raises ValueError.
         """
         return self._objects.read(key)
 
