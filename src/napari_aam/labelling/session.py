@@ -274,7 +274,7 @@ class Session:
 
         def chosen(images: list[tuple[str, int]]) -> None:
             project.settings.set("varied", images)
-            self.navigator.arrange(queue.order, queue.only, queue.below)
+            self.navigator.arrange(queue.order, queue.only, queue.below, queue.mirrored)
 
         if notes:
             self.said.emit(" ".join(notes))
