@@ -53,3 +53,13 @@ def test_an_image_can_state_its_own_scale(tmp_path):
 def test_a_unit_that_cannot_be_measured_is_refused(unit, limit, message):
     with pytest.raises(ValueError, match=message):
         make_metric(LABELS, unit, limit)
+
+
+@pytest.mark.parametrize("own", [{}, {"scale": [0.25] * 2, "unit": ["mm"] * 2}])
+def test_physical_errors_allow_for_pixels_that_are_not_square(tmp_path, own):
+    file = tmp_path / "a.tif"
+    tifffile.imwrite(
+        file, np.zeros((8, 8), np.uint8), imagej=True, resolution=(4, 2), metadata={"unit": "mm"}
+    )
+    metric = make_metric(replace(LABELS, images=[file, file], columns=own), "physical")
+    assert metric.distances(TRIANGLES + np.array([6, 16])) == pytest.approx(np.full((2, 3), 5))

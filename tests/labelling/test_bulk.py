@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+import tifffile
 from labelling_kit import label_first
 
 from napari_aam.core.progress import Cancelled, watching
@@ -67,3 +69,11 @@ def test_a_scale_for_many_images_keeps_those_that_were_measured(folder):
         assert (project.record(first).scale, project.record(second).scale) == (2, 3)
         bulk.set_scale(project, project.keys, [(0, 0), (0, 1)], 4, "mm", overwrite=True)
         assert project.record(first).scale == 4
+
+
+def test_a_scale_for_many_images_keeps_that_of_pixels_that_are_not_square(folder):
+    tifffile.imwrite(
+        folder / "7.tif", np.zeros((8, 8), np.uint8), imagej=True, resolution=(4, 2), metadata={"unit": "mm"}
+    )
+    with Project(folder) as project, pytest.warns(UserWarning, match="Kept the scale of 7.tif"):
+        bulk.set_scale(project, project.keys, [(0, 0), (0, 1)], 3, "mm")

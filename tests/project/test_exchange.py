@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from labelling_kit import TRIANGLE, MeanModel
 
+from napari_aam import read_landmarks, write_landmarks
 from napari_aam.core.labels import Labels
 from napari_aam.core.scheme import Scheme
 from napari_aam.project.exchange import import_labels, to_labels, training_labels
@@ -86,3 +87,17 @@ def test_an_added_object_has_the_scale_and_group_of_its_image(project, folder):
     labels = to_labels(project, set(Status))
     assert labels.column("object") == [1, 2, 1, 2]
     assert {*zip(*map(labels.column, ("scale", "unit", "group")), strict=True)} == {(0.5, "mm", "north")}
+
+
+@pytest.mark.parametrize(("scale", "unit"), [(0.5, "mm"), (0.05, None)])
+def test_an_imported_scale_does_not_take_the_unit_of_another(project, folder, scale, unit):
+    project.commit("scale", {Key("1.png"): Record(scale=0.5, unit="mm")})
+    import_labels(project, labels_of(folder, ["1.png"], scale=[scale]))
+    assert (project.record(Key("1.png")).scale, project.record(Key("1.png")).unit) == (scale, unit)
+
+
+@pytest.mark.parametrize("status", Status)
+def test_every_status_comes_back_from_a_file(project, folder, status):
+    write_landmarks(labels_of(folder, ["1.png"], status=[status.value]), folder / "labels.csv")
+    import_labels(project, read_landmarks(folder / "labels.csv"))
+    assert project.record(Key("1.png")).status is status

@@ -11,7 +11,8 @@ from napari_aam.core.lengths import MILLIMETRES
 from napari_aam.core.scheme import Scheme
 from napari_aam.evaluation.errors import distances, me17_distances, me17_points
 from napari_aam.evaluation.identifiers import object_names
-from napari_aam.images.reading import pixel_length
+from napari_aam.images.info import ImageInfo
+from napari_aam.images.reading import pixel_proportions, pixel_width, readable_infos
 from napari_aam.model.procrustes import object_sizes
 
 UNITS = ("size", "pixels", "physical", "me17")
@@ -28,7 +29,8 @@ class ErrorMetric:
     """Measures shapes against the `truths` (objects, landmarks, 2) in one unit, which `title` names.
 
     `lengths` (objects,) is that unit in pixels. An object whose error is beyond `limit` has failed.
-    The semilandmarks of a `scheme` are measured from their lines.
+    The semilandmarks of a `scheme` are measured from their lines. Points are first multiplied by their
+    images' `proportions` (objects, 1, 2), since a physical length needs square pixels.
     """
 
     title: str
@@ -37,13 +39,15 @@ class ErrorMetric:
     names: tuple[str, ...]
     limit: float
     scheme: Scheme | None = None
+    proportions: Array | float = 1
 
     def distances(self, shapes: Array, others: Array | None = None) -> Array:
         """The distances (objects, len(names)) of `shapes` from the truths or `others`; NaN if unknown."""
         others = self.truths if others is None else others
         if self.title == "me17":
             return me17_distances(shapes, others)
-        return distances(shapes, others, self.scheme) / self.lengths[:, None]
+        in_widths = shapes * self.proportions, others * self.proportions
+        return distances(*in_widths, self.scheme) / self.lengths[:, None]
 
 
 def make_metric(labels: Labels, unit: Unit = "size", limit: float | None = None) -> ErrorMetric:
@@ -56,20 +60,23 @@ def make_metric(labels: Labels, unit: Unit = "size", limit: float | None = None)
         return ErrorMetric(
             "me17", truths, _distance_between(pupils, 0, 1, "the pupils"), _ME17_NAMES, limit or _ME17_FAILURE
         )
+    proportions: Array | float = 1
     if unit == "size":
         title, lengths = "over object size", sizes
     elif unit == "pixels":
         title, lengths = "pixels", np.ones(len(labels))
     elif unit == "physical":
-        title, lengths = _physical_unit(labels)
+        infos = readable_infos(labels.images)
+        (title, lengths), proportions = _physical_unit(labels, infos), pixel_proportions(infos)
+        sizes = object_sizes(truths * proportions)
     elif isinstance(unit, str) or len(unit) != 2:
         raise ValueError(f"The unit is {unit!r}, but must be two landmarks or one of: {', '.join(UNITS)}.")
     else:
         first, second = (_index(labels, landmark) for landmark in unit)
         ends = f"{labels.names[first]} and {labels.names[second]}"
         title, lengths = f"over the distance between {ends}", _distance_between(truths, first, second, ends)
-    usual = _FAILURE * np.nanmedian(sizes / lengths)
-    return ErrorMetric(title, truths, lengths, labels.names, limit or float(f"{usual:.2g}"), labels.scheme)
+    limit = limit or float(f"{_FAILURE * np.nanmedian(sizes / lengths):.2g}")
+    return ErrorMetric(title, truths, lengths, labels.names, limit, labels.scheme, proportions)
 
 
 def _index(labels: Labels, landmark: str | int) -> int:
@@ -89,12 +96,10 @@ def _distance_between(shapes: Array, first: int, second: int, ends: str) -> Arra
     return np.where(lengths > 0, lengths, np.nan)
 
 
-def _physical_unit(labels: Labels) -> tuple[str, Array]:
-    """The first object's unit of length, and how many pixels that is in each image."""
-    scales, units = list(labels.column("scale")), list(labels.column("unit"))
-    for row, image in enumerate(labels.images):
-        scales[row], units[row] = pixel_length(scales[row], units[row], image)
-    if lacking := [row for row, scale in enumerate(scales) if not (scale and float(scale) > 0)]:
+def _physical_unit(labels: Labels, infos: list[ImageInfo | None]) -> tuple[str, Array]:
+    """The first object's unit of length, and how many pixel widths that is in each image."""
+    scales, units = zip(*map(pixel_width, labels.column("scale"), labels.column("unit"), infos), strict=True)
+    if lacking := [row for row, scale in enumerate(scales) if not scale]:
         raise ValueError(
             f"{len(lacking)} of {len(labels)} images have no scale, such as "
             f"{object_names(labels)[lacking[0]]}. Set it in the Label panel, or read the labels with --scale."

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.outlines import Semilandmarks
-from napari_aam.images.reading import readable_info
+from napari_aam.images.reading import pixel_proportions, readable_infos
 from napari_aam.model.hands import other_hand, reflected
 from napari_aam.model.procrustes import align_shapes
 from napari_aam.training.sliding import slid
@@ -44,8 +43,7 @@ def shape_space(labels: Labels, places: Sequence[Any]) -> ShapeSpace:
     """
     if len(labels) < 3:
         raise ValueError("Shape space needs three labelled images.")
-    infos = [readable_info(place) if is_path(place) else None for place in places]
-    shapes = labels.shapes * np.reshape([(info.aspect if info else 1, 1) for info in infos], (-1, 1, 2))
+    shapes = labels.shapes * pixel_proportions(readable_infos(places))
     mirrored = other_hand(shapes) & (not labels.scheme.one_hand)
     aligned, mean = _aligned(shapes, mirrored, Semilandmarks(labels.scheme))
     offsets = np.nan_to_num(aligned - mean)

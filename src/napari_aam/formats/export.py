@@ -19,7 +19,7 @@ from napari_aam.formats.metadata import PIXELS
 from napari_aam.formats.raw_labels import SIZE
 from napari_aam.images.info import ImageInfo
 from napari_aam.images.orientation import upright_points, upright_size
-from napari_aam.images.reading import ImageFile, readable_info
+from napari_aam.images.reading import ImageFile, pixel_width, readable_infos
 
 # What a file holds: text, or a function that gives its bytes, for files too large to keep in memory together.
 Content = str | Callable[[], bytes]
@@ -136,9 +136,7 @@ class Export:
     @cached_property
     def infos(self) -> list[ImageInfo | None]:
         """The header of each object's image, or None where it cannot be read."""
-        files = with_progress(dict.fromkeys(self.files), "Measuring the images")
-        headers = {file: readable_info(file) for file in files}
-        return [headers[file] for file in self.files]
+        return readable_infos(with_progress(self.files, "Measuring the images"))
 
     @cached_property
     def sizes(self) -> list[tuple[int, int] | None]:
@@ -186,13 +184,6 @@ class Export:
         if (info := self.infos[row]) and info.orientation != 1 and PIXELS not in but:
             metadata[PIXELS] = "stored"
         return metadata
-
-
-def pixel_width(scale: Any, unit: str | None, info: ImageInfo | None) -> tuple[float | None, str | None]:
-    """An object's (width of a pixel, unit): its own `scale` and `unit`, or else its image's."""
-    if _serialisable(scale):
-        return float(scale), unit
-    return (info.spacing[1], info.unit) if info and info.spacing else (None, None)
 
 
 def faults_of(labels: Labels) -> list[str]:

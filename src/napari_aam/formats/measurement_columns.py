@@ -1,22 +1,19 @@
 """A scheme's measurements as columns of a table, each in one unit."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.lengths import MILLIMETRES
 from napari_aam.core.measurement import dimensions, lacking_landmarks
 from napari_aam.core.measuring import measure_shapes, unclear_curves
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
-from napari_aam.formats.export import pixel_width
 from napari_aam.images.info import ImageInfo
-from napari_aam.images.reading import readable_info
+from napari_aam.images.reading import pixel_proportions, pixel_width, readable_infos
 from napari_aam.model.procrustes import object_sizes
 
 PIXELS = "pixels"
@@ -42,11 +39,9 @@ class Ruler:
     def __init__(self, labels: Labels, infos: Sequence[ImageInfo | None] | None = None) -> None:
         """`infos` are the images' headers, if they have been read already."""
         if infos is None:
-            read: Callable[[Any], ImageInfo | None] = cache(readable_info)
-            images = with_progress(labels.images, "Reading scales")
-            infos = [read(image) if is_path(image) else None for image in images]
+            infos = readable_infos(with_progress(labels.images, "Reading scales"))
         self._labels = labels
-        self._stretch = np.reshape([(info.aspect if info else 1, 1) for info in infos], (-1, 1, 2))
+        self._stretch = pixel_proportions(infos)
         self._own = measure_shapes(labels.scheme, labels.shapes * self._stretch)
         self.units = _units(list(map(pixel_width, labels.column("scale"), labels.column("unit"), infos)))
 

@@ -9,7 +9,11 @@ from napari_aam.formats.raw_labels import SIZE
 
 # Exports set this to "stored" for a photograph with an EXIF tag, so that reading need not ask.
 PIXELS = "pixels"
-STATUSES = ("confirmed", "accepted", "proposed", "in progress", "skipped", "unlabelled", "to check")
+# Those of a project. Any other word is taken for another program's, and its object counts as confirmed.
+STATUSES = (
+    *("confirmed", "accepted", "proposed", "in progress"),
+    *("skipped", "no object", "unlabelled", "to check"),
+)
 
 
 def typed_columns(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:

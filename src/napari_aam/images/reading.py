@@ -2,11 +2,12 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -188,17 +189,24 @@ def readable_info(image: ImageSource) -> ImageInfo | None:
     return None
 
 
-def pixel_length(
-    scale: float | None, unit: str | None, image: ImageSource | ImageInfo | None
+def pixel_width(
+    scale: float | None, unit: str | None, info: ImageInfo | None
 ) -> tuple[float | None, str | None]:
-    """An object's (length of a pixel, unit): its own `scale` and `unit`, or else those in its image file.
+    """An object's (width of a pixel, unit): its own `scale` and `unit`, or else its image's."""
+    if scale and float(scale) > 0:
+        return float(scale), unit
+    return (info.spacing[1], info.unit) if info and info.spacing else (None, None)
 
-    `image` may be a header that is already read.
-    """
-    if scale:
-        return scale, unit
-    info = image if isinstance(image, ImageInfo | None) else readable_info(image)
-    return (info.scale, info.unit) if info and info.scale else (None, None)
+
+def readable_infos(images: Iterable[Any]) -> list[ImageInfo | None]:
+    """The `readable_info` of each of `images`. That of an image with several objects is read once."""
+    read = cache(readable_info)
+    return [read(image) if is_path(image) else None for image in images]
+
+
+def pixel_proportions(infos: Sequence[ImageInfo | None]) -> Array:
+    """The factors (images, 1, 2) that make the rows and columns of each image's points pixel widths."""
+    return np.reshape([(info.aspect if info else 1, 1) for info in infos], (-1, 1, 2))
 
 
 def frames_of(path: PathLike) -> list[PathLike]:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
-from napari_aam.images.reading import pixel_length, pixels_of, readable_info
+from napari_aam.images.reading import pixel_width, pixels_of, readable_info
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.searching import expects_several, search
 from napari_aam.project.finds import Finds, is_open, is_set_aside, looks_empty
@@ -246,7 +246,7 @@ def set_scale(
 
 def with_scale(project: Project, keys: Sequence[Key]) -> list[Key]:
     """Those of `keys` that have a scale, from a person or from the image's file."""
-    stated = cache(lambda path: pixel_length(None, None, project.folder / path)[0])
+    stated = cache(lambda path: pixel_width(None, None, readable_info(project.folder / path))[0])
     return [
         key for key in with_progress(keys, "Reading scales") if project.record(key).scale or stated(key.path)
     ]

@@ -14,7 +14,7 @@ from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
-from napari_aam.images.reading import ImageFile, pixel_length
+from napari_aam.images.reading import ImageFile, pixel_width, readable_info
 from napari_aam.model.hands import other_hand
 from napari_aam.project.landmarks import LandmarkSet
 from napari_aam.project.pairing import landmark_ids, paired_objects
@@ -131,7 +131,7 @@ def _without_proposals(record: Record) -> Record:
 
 def _with_stated_scale(record: Record, source: PathLike) -> Record:
     """Where a person has set no scale, the image's own tags may give one."""
-    scale, unit = pixel_length(record.scale, record.unit, source)
+    scale, unit = pixel_width(record.scale, record.unit, None if record.scale else readable_info(source))
     return replace(record, scale=scale, unit=unit)
 
 
@@ -259,6 +259,8 @@ def _imported(old: Record, labels: Labels, row: int, ids: Sequence[int]) -> Reco
         for column, field in _DETAILS.items()
         if column in known
     }
+    if details.get("scale", old.scale) != old.scale:
+        details.setdefault("unit", None)  # The old scale's unit says nothing of this one's.
     score = float(known["score"]) if "score" in known else None
     corrections = float(known["corrections"]) if "corrections" in known else None
     # A person chose the model that made these. A huge `trained_on` keeps ours from replacing them unasked.
