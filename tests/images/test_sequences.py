@@ -1,3 +1,4 @@
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,3 +75,13 @@ def test_appended_pages_are_frames_and_a_changed_file_is_read_anew(tmp_path):
         read_image(path, frame=6)
     with pytest.raises(ValueError, match="has 6 frames"):
         read_image(path)
+
+
+def test_a_stack_that_takes_the_name_size_and_time_of_an_open_one_is_read_afresh(tmp_path):
+    for name, stack in (("a.tif", STACK[:, 0]), ("b.tif", STACK[:, 1])):
+        tifffile.imwrite(tmp_path / name, stack)
+        os.utime(tmp_path / name, (1e9, 1e9))  # As files are that were unpacked together.
+    assert (read_image(tmp_path / "a.tif", frame=1) == STACK[1, 0]).all()
+    (tmp_path / "a.tif").rename(tmp_path / "c.tif")
+    (tmp_path / "b.tif").rename(tmp_path / "a.tif")
+    assert (read_image(tmp_path / "a.tif", frame=1) == STACK[1, 1]).all()

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.files import stamp
 from napari_aam.core.progress import report
 from napari_aam.gui.planes import FILES, LAST_AXES, Plane
 from napari_aam.images.listing import folder_contents
@@ -62,7 +63,7 @@ def _by_pixels(planes: Sequence[Plane], source: Path) -> list[ImageFile | None]:
         for step in range(len(files)):
             report("Looking for the files of the slices")
             file = files[(expected + step) % len(files)]
-            if _file_digest(file, file.stat().st_mtime_ns, plane.layer_size) == wanted:
+            if _file_digest(file, stamp(file), plane.layer_size) == wanted:
                 return ImageFile(file)
         return None
 
@@ -70,7 +71,7 @@ def _by_pixels(planes: Sequence[Plane], source: Path) -> list[ImageFile | None]:
 
 
 @lru_cache(20_000)
-def _file_digest(file: Path, modified: int, size: tuple[int, ...]) -> bytes | None:
+def _file_digest(file: Path, _version: tuple, size: tuple[int, ...]) -> bytes | None:
     with suppress(ValueError, OSError):
         if (info := readable_info(file)) and tuple(info.size) == size and info.frames == 1:
             return _digest(read_image(file))

@@ -13,7 +13,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.extras import MissingLibrary
-from napari_aam.core.files import PathLike, is_path
+from napari_aam.core.files import PathLike, is_path, stamp
 from napari_aam.images.file_types import open_decoder
 from napari_aam.images.info import Decoder, ImageInfo, MovedFrame
 from napari_aam.images.orientation import upright_affine, upright_pixels, upright_size
@@ -23,7 +23,7 @@ ImageSource: TypeAlias = Array | PathLike
 # So many of the latest stacks and videos stay open, which makes their next frame cheap but holds memory.
 # The key has the process id, since a forked process must not share its parent's file positions.
 _MOST_OPEN = 3
-_sequences: dict[tuple[int, str, int, int], Decoder] = {}
+_sequences: dict[tuple, Decoder] = {}
 _sequences_lock = threading.Lock()
 
 
@@ -271,8 +271,8 @@ def _read(decoder: Decoder, source: ImageFile) -> Array:
 @contextmanager
 def _opened(source: ImageFile) -> Iterator[Decoder]:
     path = Path(source)
-    status = path.stat()
-    key = (os.getpid(), os.fspath(path.absolute()), status.st_mtime_ns, status.st_size)
+    path.stat()  # A file that is absent raises its own error.
+    key = (os.getpid(), stamp(path.absolute()))
     try:
         decoder = None if key in _sequences else open_decoder(path)
         if decoder and decoder.info.frames == 1:
