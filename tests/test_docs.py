@@ -1,17 +1,23 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and the links, commands and modules that it names exist."""
 
+import argparse
 import json
 import re
+import shlex
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+import typer
 from model_kit import SAMPLE, trained
 
 import napari_aam as aam
+from napari_aam.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
 
 
 def examples(page):
@@ -55,7 +61,43 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_picture_is_shown():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
     assert [
-        file.name for file in ROOT.glob("docs/pictures/*") if f"pictures/{file.name})" not in manual
+        file.name for file in ROOT.glob("docs/pictures/*") if f"pictures/{file.name})" not in MANUAL
     ] == []
+
+
+def options_of(command):
+    """Each option of a command, as the list of its spellings."""
+    app = typer.Typer(add_completion=False)
+    app.command()(import_module(f"napari_aam.cli.{command}").command)
+    parameters = typer.main.get_command(app).params
+    return [[*one.opts, *one.secondary_opts] for one in parameters if one.param_type_name == "option"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_names_a_commands_options_and_uses_no_others(command):
+    options, named = options_of(command), set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", MANUAL))
+    assert [spellings for spellings in options if not named.intersection(spellings)] == []
+    known = {spelling for spellings in options for spelling in spellings}
+    for line in re.findall(rf"napari-aam {command} [^`#\n]*", MANUAL):
+        assert set(re.findall(r" (--?[a-z][a-z-]*)", line)) <= known, line
+
+
+def test_the_manuals_benchmark_commands_are_understood():
+    commands = re.findall(r"python -m benchmarks ([a-z_]+)([^`]*)`", MANUAL)
+    assert commands
+    for name, arguments in commands:
+        parser = argparse.ArgumentParser(name)
+        parser.add_argument("--threads")
+        import_module(f"benchmarks.{name}").arguments(parser)
+        parser.parse_args(shlex.split(arguments))
+
+
+def test_the_modules_that_the_manual_names_exist():
+    files = [
+        file.as_posix()
+        for folder in ("src", "tests", "benchmarks")
+        for file in ROOT.glob(f"{folder}/**/*.py")
+    ]
+    named = set(re.findall(r"`([a-z_/]+\.py)`", MANUAL))
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
