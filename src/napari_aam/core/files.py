@@ -2,8 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeAlias, TypeGuard
 
@@ -28,21 +28,50 @@ def size_and_time(path: PathLike) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def draft_in(folder: Path) -> Path:
+    """A new name for a hidden file that is still being written."""
+    return folder / f".{uuid.uuid4().hex[:12]}.part"
+
+
 @contextmanager
-def replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    """A binary stream whose content replaces `path` only if the block ends without error."""
-    target = Path(path)
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.part")
+def writing_to(target: Path) -> Iterator[None]:
+    """Name `target` in any OSError of the block, which may be about a draft or a folder."""
     try:
-        with draft.open("xb") as stream:
+        yield
+    except OSError as error:
+        raise type(error)(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing_all() -> Iterator[Callable[[Path], AbstractContextManager[IO[bytes]]]]:
+    """Gives a function that opens files to write. None is replaced unless the block ends without error."""
+    drafts: dict[Path, Path] = {}
+
+    @contextmanager
+    def open_draft(target: Path) -> Iterator[IO[bytes]]:
+        draft = draft_in(target.parent)
+        drafts[draft] = target
+        with writing_to(target), draft.open("xb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, f"Cannot write {target}: {error.strerror or error}") from error
+
+    try:
+        yield open_draft
+        for draft, target in drafts.items():
+            with writing_to(target):
+                draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts:
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A binary stream whose content replaces `path` only if the block ends without error."""
+    with replacing_all() as open_draft, open_draft(Path(path)) as stream:
+        yield stream
 
 
 def replace_file(path: PathLike, content: bytes) -> None:

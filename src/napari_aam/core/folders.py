@@ -2,16 +2,17 @@
 
 import os
 import stat
-import uuid
 from pathlib import Path
 
 import platformdirs
+
+from napari_aam.core.files import draft_in
 
 
 def is_writable(folder: Path) -> bool:
     """Whether a file can be made in `folder`. One that is marked read-only is so for an administrator too."""
     # On Windows only trying tells, and `tempfile` takes a refusal for a name in use and tries two billion.
-    probe = folder / f".{uuid.uuid4().hex[:12]}.part"
+    probe = draft_in(folder)
     try:
         if not folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP) and os.name == "posix":
             return False

@@ -1,15 +1,12 @@
 """Writing labels as annotation files."""
 
-import os
-import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, replacing_all, writing_to
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import report
 from napari_aam.core.words import listing, plural
@@ -91,26 +88,15 @@ class PreparedExport:
             raise FileExistsError(f"This would replace {listing([str(file) for file in taken], 3)}.")
         report("Writing")  # The last chance to cancel.
         # Every file is written in full before the first takes its place, so a full disk spoils none.
-        contents = self.contents | self.records
-        drafts = {file: file.with_name(f".{uuid.uuid4().hex[:12]}.ready") for file in contents}
-        try:
-            for file, draft in drafts.items():
-                file.parent.mkdir(parents=True, exist_ok=True)
-                content = contents[file]
-                with draft.open("xb") as stream:
+        with replacing_all() as open_draft:
+            for file, content in (self.contents | self.records).items():
+                with writing_to(file):
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                with open_draft(file) as stream:
                     stream.write(content if isinstance(content, bytes) else content())
-                    stream.flush()
-                    os.fsync(stream.fileno())
-            for file, draft in drafts.items():
-                draft.replace(file)
-            for file in self.outdated:
+        for file in self.outdated:
+            with writing_to(file):
                 file.replace(file.with_name(f"{file.name}.old"))
-        except OSError as error:
-            raise OSError(f"Cannot write {file}: {error.strerror or error}.") from error
-        finally:
-            for draft in drafts.values():
-                with suppress(OSError):
-                    draft.unlink()
 
 
 def prepare_export(

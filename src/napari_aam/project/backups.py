@@ -2,11 +2,12 @@
 
 import shutil
 import sqlite3
-import uuid
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
+
+from napari_aam.core.files import draft_in
 
 ROUTINE = "automatic"
 _TIME = "%Y-%m-%d %H.%M.%S.%f"
@@ -48,7 +49,7 @@ def is_due(file: Path) -> bool:
 def save_backup(file: Path, reason: str) -> Path:
     """Copy what has been committed to `file` into the folder beside it. A damaged file raises an error."""
     backup_folder(file).mkdir(exist_ok=True)
-    draft = backup_folder(file) / f".{uuid.uuid4().hex[:12]}.part"
+    draft = draft_in(backup_folder(file))
     try:
         copy_database(file, draft)
         with suppress(OSError):  # Some shared disks have no modes.
