@@ -8,6 +8,7 @@ from napari_aam.batch.chunks import Chunk
 from napari_aam.batch.inputs import Target
 from napari_aam.batch.many import Objects
 from napari_aam.core.counting import repeat_numbers
+from napari_aam.core.files import in_real_folders
 from napari_aam.images.reading import ImageFile
 from napari_aam.project.finds import is_set_aside
 from napari_aam.project.proposals import ProposalWriter
@@ -28,7 +29,7 @@ class ProjectOutput:
     def images(self, chosen: Sequence[ImageFile], channel: int | None) -> list[ImageFile]:
         """The project's images and frames, in the files of `chosen` if there are any."""
         keys = [key for key in self.project.keys if not key.object]
-        if paths := {self._path(image) for image in chosen}:
+        if paths := set(map(self._relative, in_real_folders(chosen))):
             if unknown := paths - {key.path for key in keys}:
                 raise ValueError(
                     f"{min(unknown)} is not among the images of the project in {self.project.folder}."
@@ -74,8 +75,6 @@ class ProjectOutput:
         searched = {key: objects for key, objects in found.items() if key not in started}
         self._writer.write_objects(self._model, searched, chunk.tracked)
 
-    def _path(self, image: ImageFile) -> str:
-        # The folder may be reached through a link; an image that is itself a link keeps its own name.
-        path = Path(image).parent.resolve() / Path(image).name
+    def _relative(self, path: Path) -> str:
         inside = path.is_relative_to(self.project.folder)
         return (path.relative_to(self.project.folder) if inside else path).as_posix()

@@ -1,10 +1,11 @@
 """The type of the arrays that cross layers, and small functions on them."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Rows = TypeVar("Rows", Array, list)
 
 
 def expect(array: Array, shape: tuple[int, ...], dtype: type, name: str) -> None:
@@ -13,7 +14,7 @@ def expect(array: Array, shape: tuple[int, ...], dtype: type, name: str) -> None
         raise ValueError(f"{name} is {array.dtype} {array.shape}, not {dtype.__name__} {shape}.")
 
 
-def evenly_spaced(rows: Array, most: int) -> Array:
+def evenly_spaced(rows: Rows, most: int) -> Rows:
     """At most `most` of `rows`, evenly spaced."""
     return rows[:: -(-len(rows) // most) or 1]
 

@@ -38,8 +38,7 @@ def points_along(curve: Array, shares: Array) -> Array:
 
 def resample(curve: Array, count: int) -> Array:
     """`curve` (points, 2) resampled to `count` points at equal distances along it."""
-    along = lengths_along(curve)
-    return np.column_stack([np.interp(np.linspace(0, along[-1], count), along, axis) for axis in curve.T])
+    return points_along(curve, np.linspace(0, 1, count))
 
 
 def nearest_places(points: Array, curve: Array) -> tuple[Array, Array]:

@@ -2,8 +2,9 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, TypeAlias, TypeGuard
 
@@ -17,6 +18,12 @@ def is_path(source: object) -> TypeGuard[PathLike]:
 def name_of(source: object, otherwise: str) -> str:
     """What to call an image in a message: its path, if it has one."""
     return str(source) if is_path(source) else otherwise
+
+
+def in_real_folders(paths: Iterable[PathLike]) -> list[Path]:
+    """`paths` with the links among their folders resolved. A file that is itself a link keeps its name."""
+    real = cache(Path.resolve)
+    return [real(path.parent) / path.name for path in map(Path, paths)]
 
 
 def size_and_time(path: PathLike) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_aam.core.arrays import Array
+from napari_aam.core.arrays import Array, evenly_spaced
 from napari_aam.evaluation.errors import cumulative_curve, mean_known
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def plot_landmarks(axes: Axes, distances: Mapping[str, Array], names: Sequence[s
         for number, (colour, values) in enumerate(zip(_colours(distances), distances.values(), strict=True))
     ]
     room = int(axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * _NAMES_PER_INCH)
-    named = places[:: -(-len(names) // max(room, 1))]
+    named = evenly_spaced(places, max(room, 1))
     labels = [_escape(names[place][:_LONGEST_NAME]) for place in named]
     axes.set_xticks(named, labels, rotation=90 if max(map(len, labels)) > 2 else 0)
     axes.set(xlim=(-0.6, len(names) - 0.4), xlabel="Landmark", ylabel=_escape(_y_label("Mean", unit)))

@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from napari_aam.core.arrays import evenly_spaced
 from napari_aam.core.files import replace_file
 from napari_aam.core.folders import cache_folder, private_folder
 from napari_aam.core.labels import Labels
@@ -145,7 +146,7 @@ def learn(project: Project, known: Proposer | None = None) -> tuple[Proposer | N
         for row in {*range(len(keys))} - {*rows}
     ]
     notes += labels.notes
-    rows = rows[:: -(-len(rows) // MOST_TRAINING_IMAGES) or 1]
+    rows = evenly_spaced(rows, MOST_TRAINING_IMAGES)
     keys, shapes = [keys[row] for row in rows], shapes[rows]
     contents = [project.images.content(key.path) for key in keys]
     facts = (keys, contents, landmarks.to_json(), project.settings.channel)

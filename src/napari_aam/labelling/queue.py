@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 from psygnal import Signal
 
+from napari_aam.core.arrays import evenly_spaced
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import check_choice
 from napari_aam.labelling.pictures import thumbnail
@@ -36,6 +37,10 @@ class Queue:
         self.mirrored = False
         self.arrange()
 
+    @property
+    def is_by_score(self) -> bool:
+        return self.order in ("worst first", "best first")
+
     def arrange(self) -> None:
         check_choice("order", self.order, ORDERS)
         summary = self._project.summary
@@ -49,7 +54,7 @@ class Queue:
             keys = sorted(keys, key=lambda key: ranks.get(key.image, len(ranks)))
         elif self.order == "status":
             keys = sorted(keys, key=lambda key: list(Status).index(summary(key).status))
-        elif self.order != "name":
+        elif self.is_by_score:
             sign = 1 if self.order == "worst first" else -1
 
             def rank(key: Key) -> tuple:
@@ -96,7 +101,7 @@ class Queue:
         if self.only is not None or self.below is not None or self.mirrored:
             return self.beside(key, 1)
         start, ids = self._rows.get(key, -1), frozenset(self._project.landmarks.ids)
-        if self.order.endswith("first") and any(other.object for other in self.keys):
+        if self.is_by_score and any(other.object for other in self.keys):
             start = -1
         siblings = self._project.objects(key) if key in self._project else []
         siblings = sorted(set(siblings) - {key}, key=lambda other: (other < key, other))
@@ -144,7 +149,7 @@ def varied_images(project: Project, start: Key) -> list[tuple[str, int]]:
     chosen one. Taking the most distant image each time would offer broken and blank ones first.
     """
     keys = [key for key in project.keys if key.object == 0]
-    sample = dict.fromkeys([start.first, *keys[:: -(-len(keys) // _MOST_COMPARED)]])
+    sample = dict.fromkeys([start.first, *evenly_spaced(keys, _MOST_COMPARED)])
     miniatures: dict[tuple[str, int], np.ndarray] = {}
     for key in with_progress(sample, "Comparing images"):
         with suppress(ValueError, OSError):

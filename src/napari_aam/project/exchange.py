@@ -1,7 +1,6 @@
 """Labels into and out of a project."""
 
 import math
-import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.counting import repeat_numbers
-from napari_aam.core.files import PathLike
+from napari_aam.core.files import PathLike, in_real_folders
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
@@ -93,6 +92,11 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     images = [project.source(key) for key in records]
     uncertainty = np.array([record.uncertainty(landmarks.ids) for record in records.values()])
     return Labels(images, shapes, landmarks.scheme, columns, notes=notes, uncertainty=uncertainty)
+
+
+def listed_landmarks(cell: object, names: Sequence[str]) -> Sequence[str]:
+    """Those of `names` that a cell of the column "model_points" or "unchecked_points" lists."""
+    return names if cell == "all" else str(cell or "").split("; ")
 
 
 def _judgements(records: Collection[Record]) -> dict[str, list[Any]]:
@@ -200,14 +204,10 @@ def import_labels(project: Project, labels: Labels, overwrite: bool = False) -> 
 
 def keys_of(project: Project, labels: Labels) -> list[Key | None]:
     """The object that each row of `labels` is, or None where its image is not in the project."""
-    folders: dict[Path, Path] = {}
     keys: list[Key | None] = []
-    for source, frame in zip(map(ImageFile, labels.images), labels.column("frame"), strict=True):
-        image, frame = Path(source), source.frame or frame
-        # The folder may be reached through a link; an image that is itself a link keeps its own name.
-        if image.parent not in folders:
-            folders[image.parent] = Path(os.path.realpath(image.parent))
-        path = folders[image.parent] / image.name
+    sources = list(map(ImageFile, labels.images))
+    for path, source, stated in zip(in_real_folders(sources), sources, labels.column("frame"), strict=True):
+        frame = source.frame or stated
         inside = path.is_relative_to(project.folder)
         first = Key(path.relative_to(project.folder).as_posix(), int(frame or 0)) if inside else None
         keys.append(first if first and first in project else None)
@@ -242,8 +242,8 @@ def _imported(old: Record, labels: Labels, row: int, ids: Sequence[int]) -> Reco
     if not np.isfinite(shape).any() and status in FINISHED:
         status = Status.UNLABELLED
 
-    def listed(column: str) -> Collection[str]:
-        return labels.names if known.get(column) == "all" else str(known.get(column, "")).split("; ")
+    def listed(column: str) -> Sequence[str]:
+        return listed_landmarks(known.get(column), labels.names)
 
     unchecked = labels.names if status in (Status.PROPOSED, Status.ACCEPTED) else listed("unchecked_points")
     modelled = {*listed("model_points"), *unchecked}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_aam.core.arrays import Array
+from napari_aam.core.arrays import Array, box_around
 from napari_aam.core.labels import Labels
 from napari_aam.model.procrustes import fit_similarity, object_size
 from napari_aam.project.landmarks import LandmarkSet
@@ -41,8 +41,7 @@ def _distance_apart(shape: Array, other: Array) -> float:
     """The distance between the boxes around two shapes, in object sizes. Their landmarks may differ."""
     if np.isnan(shape).all() or np.isnan(other).all():
         return np.inf
-    first, second = (np.array([np.nanmin(one, axis=0), np.nanmax(one, axis=0)]) for one in (shape, other))
-    return float(np.hypot(*(first - second).T).mean()) / max(object_size(other), 1.0)
+    return float(np.hypot(*(box_around(shape) - box_around(other)).T).mean()) / max(object_size(other), 1.0)
 
 
 def landmark_ids(

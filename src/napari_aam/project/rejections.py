@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.core.arrays import Array
+from napari_aam.core.arrays import Array, evenly_spaced
 from napari_aam.core.labels import SMALLEST_OBJECT
 from napari_aam.images.reading import ImageFile
 from napari_aam.model.procrustes import object_size
@@ -18,7 +18,7 @@ _MOST_REJECTED = 200
 def rejected_shapes(project: Project, ids: Sequence[int]) -> dict[Key, Array]:
     """The shapes of the false finds, or of an even sample of them, in the landmarks `ids`."""
     keys = project.images.in_order(project.having(Status.NO_OBJECT))
-    shapes = {key: project.record(key).shape(ids) for key in keys[:: -(-len(keys) // _MOST_REJECTED) or 1]}
+    shapes = {key: project.record(key).shape(ids) for key in evenly_spaced(keys, _MOST_REJECTED)}
     return {
         key: shape
         for key, shape in shapes.items()

@@ -9,7 +9,7 @@ import numpy as np
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.formats.reading import read_landmarks
-from napari_aam.project.exchange import training_labels
+from napari_aam.project.exchange import listed_landmarks, training_labels
 from napari_aam.project.location import has_project
 from napari_aam.project.records import Status
 from napari_aam.project.store import Project
@@ -38,7 +38,7 @@ def confirmed(labels: Labels, origin: str) -> Labels:
     """`labels` without what no person has checked, and without rows that have no image or no points."""
     shapes = labels.shapes.copy()
     for shape, listed in zip(shapes, labels.column("unchecked_points"), strict=True):
-        shape[np.isin(labels.names, labels.names if listed == "all" else str(listed).split("; "))] = np.nan
+        shape[np.isin(labels.names, listed_landmarks(listed, labels.names))] = np.nan
     statuses = [str(status).strip().lower() for status in labels.column("status")]
     reasons = {
         "have no image": np.isin(np.arange(len(labels)), labels.unmatched),

@@ -56,7 +56,7 @@ class QueueModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.ForegroundRole:
             return QColor(STATUS_COLOURS[status]) if index.column() == 1 else None
         if index.column() == 1:
-            if self._session.queue.order.endswith("first") and status is Status.PROPOSED:
+            if self._session.queue.is_by_score and status is Status.PROPOSED:
                 return _corrections_text(summary.corrections)  # These orders go by that, not by the score.
             waiting = sum(id not in settled for id in self._session.landmarks.ids)
             return f"{waiting} to add" if waiting and status is Status.CONFIRMED else status_text(status)
@@ -121,7 +121,7 @@ class ImageList(QWidget):
         if (
             not stay
             and session.queue.keys
-            and (order.endswith("first") or session.queue.row(session.key) is None)
+            and (session.queue.is_by_score or session.queue.row(session.key) is None)
         ):
             session.navigator.go(session.queue.keys[0])
 

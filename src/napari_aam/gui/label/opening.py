@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import tifffile
 
-from napari_aam.core.files import replacing
+from napari_aam.core.files import in_real_folders, replacing
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
@@ -85,10 +85,10 @@ def locate(file: Path) -> tuple[Path, Key]:
 
 
 def locate_all(files: Sequence[ImageFile]) -> tuple[Path, list[Key]]:
-    # A folder may be reached through a link, but an image that is itself a link keeps its own name.
-    paths = {path: path.parent.resolve() / path.name for path in set(map(Path, files))}
-    folder = project_above(Path(os.path.commonpath([path.parent for path in paths.values()])))
-    return folder, [Key(paths[Path(file)].relative_to(folder).as_posix(), file.frame or 0) for file in files]
+    paths = in_real_folders(files)
+    folder = project_above(Path(os.path.commonpath({path.parent for path in paths})))
+    pairs = zip(paths, files, strict=True)
+    return folder, [Key(path.relative_to(folder).as_posix(), file.frame or 0) for path, file in pairs]
 
 
 def save_planes(planes: Sequence[Plane], folder: Path) -> Path:
