@@ -56,3 +56,10 @@ def test_landmarks_with_no_closed_curve_are_refused(labels, tmp_path):
         aam.write_landmarks(
             aam.Labels(labels.images, labels.shapes, aam.Scheme(NAMES)), tmp_path / "m", "masks"
         )
+
+
+def test_a_curve_with_no_name_does_not_hide_one_that_is_called_by_its_number():
+    names = ["curve 2 1", "curve 2 2", "curve 2 3", "a", "b", "c"]
+    scheme = aam.Scheme(names, curves=[(0, 1, 2, 0), (3, 4, 5, 3)])
+    shape = [(0, 0), (0, 4), (4, 0), (5, 5), (5, 9), (9, 5)]
+    assert list(aam.outline_masks(shape, scheme, (10, 10))) == ["curve 2", "curve 2 (unnamed)"]

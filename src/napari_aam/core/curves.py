@@ -98,7 +98,10 @@ def _stem(name: str) -> str | None:
 def curve_names(curves: Sequence[Sequence[int]], names: Sequence[str]) -> list[str]:
     """What to call each curve: the stem of its points' `names`, if that is its alone, or else its number."""
     stems = [stem_of(curve, names) for curve in curves]
-    return [stem if stem and stems.count(stem) == 1 else f"curve {n}" for n, stem in enumerate(stems, 1)]
+    own = [stem if stems.count(stem) == 1 else None for stem in stems]
+    # "curve 2" is also the stem that the Label panel suggests, and its curve may have moved up since.
+    numbered = (f"curve {n}" + " (unnamed)" * (f"curve {n}" in own) for n in range(1, len(own) + 1))
+    return [stem or number for stem, number in zip(own, numbered, strict=True)]
 
 
 def sliders(curves: Sequence[Sequence[int]], names: Sequence[str]) -> list[tuple[int, int, int]]:

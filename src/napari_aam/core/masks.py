@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.curves import curve_names, is_closed
+from napari_aam.core.curves import is_closed
 from napari_aam.core.scheme import Scheme
 
 
 def closed_curves(scheme: Scheme) -> dict[str, list[int]]:
     """The closed curves by name. Raises ValueError if there are none."""
-    named = zip(curve_names(scheme.curves, scheme.names), scheme.curves, strict=True)
+    named = scheme.curves_by_name.items()
     if not (closed := {name: list(curve) for name, curve in named if is_closed(curve)}):
         raise ValueError("These landmarks have no closed curve to fill. Trace one first.")
     return closed

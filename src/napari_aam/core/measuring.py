@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.curves import crossing, curve_names, is_closed, own_points
+from napari_aam.core.curves import crossing, is_closed, own_points
 from napari_aam.core.measurement import KINDS, Measurement
 from napari_aam.core.scheme import Scheme
 from napari_aam.core.words import listing
@@ -69,7 +69,7 @@ def with_measurements(scheme: Scheme, added: Sequence[Measurement]) -> Scheme:
 def _of_named_curve(measurement: Measurement, scheme: Scheme) -> Measurement:
     """A length or an area with every landmark spelt out, if it is given a curve's name."""
     first, *rest = measurement.parts
-    curves = dict(zip(curve_names(scheme.curves, scheme.names), scheme.curves, strict=True))
+    curves = scheme.curves_by_name
     if KINDS[measurement.kind].counts or rest or first in scheme.names or first not in curves:
         return measurement
     return replace(measurement, parts=tuple(scheme.names[index] for index in curves[first]))
@@ -78,7 +78,7 @@ def _of_named_curve(measurement: Measurement, scheme: Scheme) -> Measurement:
 def suggested_name(kind: str, parts: Sequence[str], scheme: Scheme) -> str:
     """What to call a measurement: after its curve if it is of a whole one, and else after its parts."""
     if len(parts) == 1 and not KINDS[kind].counts:
-        for name, curve in zip(curve_names(scheme.curves, scheme.names), scheme.curves, strict=True):
+        for name, curve in scheme.curves_by_name.items():
             if parts[0] in (name, *(scheme.names[index] for index in curve)):
                 return "_".join([*name.split(), kind])
     return "_".join([kind, *parts[:4]])

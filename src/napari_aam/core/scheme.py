@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
-from napari_aam.core.curves import is_closed, own_points
+from napari_aam.core.curves import curve_names, is_closed, own_points
 from napari_aam.core.measurement import Measurement, dimensions
 
 
@@ -134,6 +134,11 @@ class Scheme:
     def lines(self) -> list[tuple[int, int]]:
         """The landmarks to join in a drawing: the edges, and the neighbours along each curve."""
         return [*self.edges, *(pair for curve in self.curves for pair in pairwise(curve))]
+
+    @property
+    def curves_by_name(self) -> dict[str, tuple[int, ...]]:
+        """The `curves` in order, each under the word that its points are named after, or else its number."""
+        return dict(zip(curve_names(self.curves, self.names), self.curves, strict=True))
 
     @property
     def mirror_order(self) -> list[int]:

@@ -8,7 +8,7 @@ from numbers import Integral
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.curves import curve_names, lengths_along, nearest_places, resample, signed_area, stem_of
+from napari_aam.core.curves import lengths_along, nearest_places, resample, signed_area, stem_of
 from napari_aam.core.outlines import Semilandmarks
 from napari_aam.labelling import curve_geometry as geometry
 from napari_aam.project.landmarks import LandmarkSet
@@ -32,7 +32,7 @@ def with_new_curve(
     scheme = landmarks.scheme
     if not (name := name.strip()):
         raise ValueError("A curve needs a name.")
-    if name in curve_names(scheme.curves, scheme.names):
+    if name in scheme.curves_by_name:
         raise ValueError(f"There is a curve called {name} already. Choose another name.")
     # A stop is where a stretch ends: an existing landmark, or None for a new one.
     stops: list[tuple[int | None, Array]] = list(through.items())
@@ -102,10 +102,7 @@ def recounted(
     scheme, curve = landmarks.scheme, landmarks.scheme.curves[number]
     runs = geometry.stretches(curve, set(Semilandmarks(scheme).indices.tolist()))
     before = [[landmarks.ids[index] for index in run] for run in runs]
-    old, name = (
-        [index for run in runs for index in run[1:-1]],
-        curve_names(scheme.curves, scheme.names)[number],
-    )
+    old, name = [index for run in runs for index in run[1:-1]], list(scheme.curves_by_name)[number]
     check_count(count, fixed := len(set(curve)) - len(old))
     if count == len(set(curve)):
         return landmarks, list(zip(before, before, strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.curves import checked_path, crossing, curve_names, is_closed, own_points
+from napari_aam.core.curves import checked_path, crossing, is_closed, own_points
 from napari_aam.core.outlines import Semilandmarks
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import check_choice
@@ -31,8 +31,7 @@ class CurveEditor:
     @property
     def by_name(self) -> dict[str, tuple[int, ...]]:
         """The indices of each curve's landmarks."""
-        scheme = self._current.landmarks.scheme
-        return dict(zip(curve_names(scheme.curves, scheme.names), scheme.curves, strict=True))
+        return self._current.landmarks.scheme.curves_by_name
 
     def add(
         self, name: str, path: ArrayLike, count: int, closed: bool = False, through: Sequence[int] = ()
