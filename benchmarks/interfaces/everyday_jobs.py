@@ -175,8 +175,8 @@ def launch(folder, until):
     else:
         from napari_aam.cli import main
 
-        napari.run = run
-        main([str(folder)])
+        napari.run, sys.argv[1:] = run, [str(folder)]
+        main()
 
 
 if __name__ == "__main__":

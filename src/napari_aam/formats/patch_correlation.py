@@ -8,7 +8,7 @@ import scipy
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import with_progress
-from napari_aam.images.reading import image_info, read_thumbnail, readable_info
+from napari_aam.images.reading import read_thumbnail, readable_info
 from napari_aam.model.procrustes import fit_similarity, object_size
 
 _MOST_LANDMARKS = 40
@@ -31,12 +31,14 @@ def patch_correlations(images: Sequence[PathLike], candidates: Array) -> Array:
     grid = np.moveaxis(np.indices((_SIDE, _SIDE)), 0, -1).reshape(-1, 2) - _SIDE // 2
     patches = np.full((*candidates.shape[:2], len(chosen), len(grid)), np.nan)
     sizes = [max(map(object_size, candidates[:, number])) for number in range(len(images))]
-    side = max(max(info.size) if (info := readable_info(image)) else 0 for image in images)
-    share = float(np.clip(_IMAGE_STEP * side / max(np.nan_to_num(np.median(sizes)), 1), _STEP, _MOST_STEP))
+    sides = [max(info.size) if (info := readable_info(image)) else 0 for image in images]
+    share = float(
+        np.clip(_IMAGE_STEP * max(sides) / max(np.nan_to_num(np.median(sizes)), 1), _STEP, _MOST_STEP)
+    )
     for number, image in enumerate(with_progress(images, "Comparing the images")):
         step = share * sizes[number]
         try:
-            detail, shrink = _band_pass(image, step)
+            detail, shrink = _band_pass(image, sides[number], step)
         except (OSError, ValueError):
             continue
         for convention, shapes in enumerate(candidates):
@@ -71,12 +73,21 @@ def is_clearly_better(scores: Array, rival: Array, margin: float = 0.04) -> bool
     return bool(significant and scores[both].mean() > 1.5 * max(rival[both].mean(), 0) + margin)
 
 
-def _band_pass(image: PathLike, step: float) -> tuple[Array, float]:
-    """The image, band-pass filtered at about `step` pixels to unit variance, and its shrink factor."""
-    longer = max(image_info(image).size)
+def _band_pass(image: PathLike, longer: int, step: float) -> tuple[Array, float]:
+    """The image, band-pass filtered at about `step` pixels to unit variance, and its shrink factor.
+
+    `longer` is the length of its longer side.
+    """
     pixels, _ = read_thumbnail(image, int(min(longer / max(step, 1), 1000)) + 1)
-    grey = np.nan_to_num(np.atleast_3d(pixels)[..., :3].mean(axis=2))
+    grey = np.nan_to_num(np.einsum("rck->rc", np.atleast_3d(pixels)[..., :3].astype(float)))
     shrink = longer / max(grey.shape)
     width = min(max(step / shrink, 1), 10)
-    detail = scipy.ndimage.gaussian_filter(grey, 0.6 * width) - scipy.ndimage.gaussian_filter(grey, 3 * width)
+    # A difference of Gaussians. With reflected borders, each only scales the image's cosine transform.
+    frequencies = [np.pi * np.arange(side) / side for side in grey.shape]
+    fine, coarse = (
+        np.outer(*(np.exp(-0.5 * (sigma * along) ** 2) for along in frequencies))
+        for sigma in (0.6 * width, 3 * width)
+    )
+    # Without its first pixel's value a blank image is exactly 0, and no rounding error is scaled up.
+    detail = scipy.fft.idctn(scipy.fft.dctn(grey - grey[0, 0]) * (fine - coarse))
     return detail / (detail.std() or 1), shrink

@@ -17,6 +17,8 @@ from napari_aam.formats.conventions import Convention, ImageGeometry
 from napari_aam.formats.options import CHOICES
 
 _LEAST_IMAGES = 3
+_FIRST_IMAGES = 4  # Compared before the others.
+_MARGIN = 0.08  # A stated convention is overruled only on twice the evidence that decides an open one.
 # Fewer images are compared if they are so large that they hold more pixels than this together.
 _MOST_PIXELS = 150_000_000
 _CORNER = 0.2  # The share of an image's width and height that counts as its corner.
@@ -159,11 +161,16 @@ class Placement:
         }
         if not readings:
             return None
-        own, *scores = patch_correlations(images, np.array([shapes, *readings.values()]))
-        # A stated convention is overruled only on twice the evidence that decides an open one.
+        candidates = np.array([shapes, *readings.values()])
+        if len(images) >= 2 * _FIRST_IMAGES:  # Most files are right, and a few images show that plainly.
+            few = evenly_spaced(np.arange(len(images)), _FIRST_IMAGES)
+            own, *scores = patch_correlations([images[at] for at in few], candidates[:, few])
+            if all(is_clearly_better(own, score, _MARGIN) for score in scores):
+                return None
+        own, *scores = patch_correlations(images, candidates)
         better = {
             cause: np.nanmean(score)
             for cause, score in zip(readings, scores, strict=True)
-            if is_clearly_better(score, own, margin=0.08)
+            if is_clearly_better(score, own, _MARGIN)
         }
         return max(better, key=better.__getitem__, default=None)
