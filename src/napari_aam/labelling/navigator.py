@@ -11,8 +11,9 @@ from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.pictures import ImageCache, StoredImage
 from napari_aam.labelling.queue import Queue
 from napari_aam.labelling.tasks import Tasks
+from napari_aam.project.history import Reverted
 from napari_aam.project.records import Key, Status
-from napari_aam.project.store import Project, Reverted
+from napari_aam.project.store import Project
 
 
 class Navigator:

@@ -5,11 +5,12 @@ while it is undone. Undo and redo are then the same exchange of rows.
 """
 
 import uuid
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Self
 
 from napari_aam.project.database import Database
 from napari_aam.project.landmarks import LandmarkSet
+from napari_aam.project.records import Key, Status
 
 MOST_STEPS = 5000
 
@@ -24,6 +25,22 @@ class HistoryStep(NamedTuple):
     id: int
     title: str
     landmarks: str | None  # The other state of the scheme, if the step changed it. Its column is "slots".
+
+
+class Reverted(NamedTuple):
+    """What an undo or a redo changed. `subject` is the one object that the step was about, if any."""
+
+    title: str
+    keys: list[Key]
+    subject: Key | None
+
+    @classmethod
+    def of(cls, title: str, statuses: Mapping[Key, Status], was_confirmed: bool) -> Self:
+        """From the `statuses` that the objects have now, and whether the first of them `was_confirmed`."""
+        keys, now = list(statuses), list(statuses.values())
+        # Accepting a tracked frame also updates the proposals around it, but is about that one frame.
+        tracked = (was_confirmed or Status.CONFIRMED in now[:1]) and set(now[1:]) == {Status.PROPOSED}
+        return cls(title, keys, keys[0] if len(keys) == 1 or tracked else None)
 
 
 class History:

@@ -1,7 +1,9 @@
 """The stored record of each object, and a summary of each in memory."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import attrgetter
 
 from napari_aam.project.database import MALFORMED, Database
 from napari_aam.project.history import write_objects
@@ -9,6 +11,7 @@ from napari_aam.project.images import ImageIndex
 from napari_aam.project.records import DAMAGED, Key, Record, Status, Summary
 
 _IN_IMAGE = "FROM objects WHERE labeller = ? AND image = ? AND frame = ?"
+UNLABELLED = Summary()  # That of an object that is not stored.
 
 
 class ObjectTable:
@@ -45,6 +48,20 @@ class ObjectTable:
                 firsts = set() if self._labeller else self._images.first_objects()
                 self._keys = self._images.in_order(firsts.union(self.summaries))
             return self._keys
+
+    def having(self, status: Status) -> list[Key]:
+        with self._database.lock:
+            return [key for key, summary in self.summaries.items() if summary.status is status]
+
+    def counts(self) -> Counter[tuple[Status, frozenset[int]]]:
+        with self._database.lock:
+            kinds = Counter(map(attrgetter("status", "settled"), self.summaries.values()))
+            kinds[UNLABELLED.status, UNLABELLED.settled] += len(self.keys) - len(self.summaries)
+        return kinds
+
+    def labellers(self) -> list[str]:
+        rows = self._database.run("SELECT DISTINCT labeller FROM objects WHERE labeller > ''")
+        return [str(name) for (name,) in rows]
 
     def in_image(self, key: Key) -> list[Key]:
         """The first object of `key`'s image, and any others that are stored."""

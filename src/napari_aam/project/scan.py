@@ -9,6 +9,7 @@ from napari_aam.core.words import listing
 from napari_aam.images.listing import natural_key
 from napari_aam.project.database import MALFORMED, Database
 from napari_aam.project.fingerprints import KNOWN_IMAGES, KnownImage
+from napari_aam.project.moved_frames import follow_moved_frames
 from napari_aam.project.recognition import Recognition, stem
 from napari_aam.project.recording import HAS_WORK, stored_likenesses
 from napari_aam.project.records import Record, Status
@@ -44,7 +45,7 @@ def reconcile(database: Database, folder: Path, paths: Sequence[str]) -> list[st
         "(SELECT copy.id FROM images copy JOIN images own ON own.id = copy.lender WHERE own.present)",
         Status.TO_CHECK.value,
     )
-    return _news(files, known[::-1], resaved, replaced, worked)
+    return _news(files, known[::-1], resaved, replaced, worked) + follow_moved_frames(database, folder)
 
 
 def _replaced(files: Recognition, known: list[KnownImage], worked: set[int]) -> dict[str, KnownImage]:

@@ -1,14 +1,12 @@
 """A folder of images and their labels."""
 
 import math
-import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import with_progress
@@ -16,26 +14,15 @@ from napari_aam.core.words import listing
 from napari_aam.images.reading import ImageFile
 from napari_aam.project import frames
 from napari_aam.project.database import Database
-from napari_aam.project.history import History
+from napari_aam.project.history import History, Reverted
 from napari_aam.project.images import ImageIndex, list_paths
 from napari_aam.project.landmarks import LandmarkSet
 from napari_aam.project.location import has_project, locate, whereabouts
-from napari_aam.project.moved_frames import follow_moved_frames
-from napari_aam.project.objects import ObjectTable
+from napari_aam.project.objects import UNLABELLED, ObjectTable
 from napari_aam.project.records import Key, Record, Status, Summary
 from napari_aam.project.scan import reconcile
 from napari_aam.project.settings import ProjectSettings
 from napari_aam.project.upkeep import Upkeep
-
-_UNLABELLED = Summary()
-
-
-class Reverted(NamedTuple):
-    """What an undo or a redo changed. `subject` is the one object that the step was about, if any."""
-
-    title: str
-    keys: list[Key]
-    subject: Key | None
 
 
 class Project:
@@ -92,9 +79,8 @@ class Project:
         self._upkeep = Upkeep(database, self.folder)
         try:
             with database.transaction(), database.decoding("the list of images"):
-                database.run("INSERT OR IGNORE INTO settings VALUES ('id', ?)", f'"{uuid.uuid4().hex}"')
+                self.settings.give_id()
                 self.notes = reconcile(database, self.folder, paths)
-                self.notes += follow_moved_frames(database, self.folder)
                 self.history = History(database, labeller)
                 self._load()
                 if self.file.parent != self.folder:
@@ -133,8 +119,7 @@ class Project:
         ----------
         status : Status
         """
-        with self._database.lock:
-            return [key for key, summary in self._objects.summaries.items() if summary.status is status]
+        return self._objects.having(status)
 
     def reminders(self) -> list[str]:
         """A sentence on the objects that are to check, for as long as there are any."""
@@ -192,20 +177,15 @@ class Project:
         ----------
         key : Key
         """
-        return self._objects.summaries.get(key, _UNLABELLED)
+        return self._objects.summaries.get(key, UNLABELLED)
 
     def counts(self) -> Counter[tuple[Status, frozenset[int]]]:
         """How many objects there are of each status and set of settled landmarks."""
-        with self._database.lock:
-            summaries = self._objects.summaries
-            kinds = Counter(map(itemgetter(0, 2), summaries.values()))
-            kinds[_UNLABELLED.status, _UNLABELLED.settled] += len(self.keys) - len(summaries)
-        return kinds
+        return self._objects.counts()
 
     def labellers(self) -> list[str]:
         """The names that have labels of their own."""
-        rows = self._database.run("SELECT DISTINCT labeller FROM objects WHERE labeller > ''")
-        return [str(name) for (name,) in rows]
+        return self._objects.labellers()
 
     def require_main(self) -> None:
         """Raise ValueError if these are a named labeller's repeats, and not the main labels."""
@@ -246,11 +226,8 @@ class Project:
         """
         with self.transaction():
             rows, step = list(map(self.images.row_of, records)), None
-            landmarks = (
-                None
-                if landmarks is None or landmarks == self.landmarks
-                else landmarks.following(self.landmarks)
-            )
+            if landmarks is not None:
+                landmarks = None if landmarks == self.landmarks else landmarks.following(self.landmarks)
             if title is not None:
                 self.images.require_unchanged(
                     {key.path for key, new in records.items() if new and new.status is not Status.PROPOSED}
@@ -287,7 +264,6 @@ class Project:
         paths, passed_over = list_paths(self.folder)
         with self.transaction():
             notes = reconcile(self._database, self.folder, paths)
-            notes += follow_moved_frames(self._database, self.folder)
             if notes or self.images.paths != paths:
                 self.images.paths = paths
                 self._load()
@@ -339,9 +315,7 @@ class Project:
             with database.decoding("the list of images"):
                 self.images.load()
                 self._objects.load()
-            with database.decoding("the scheme"):
-                text = database.value("SELECT value FROM settings WHERE name = 'slots'")
-                self.landmarks: LandmarkSet = LandmarkSet() if text is None else LandmarkSet.from_json(text)
+            self.landmarks: LandmarkSet = self.settings.read_landmarks()
             self.settings.load()
             self.revision += 1
 
@@ -362,13 +336,9 @@ class Project:
             else:
                 self._objects.summaries.update((key, self.record(key).summary) for key in keys)
                 self.revision += 1
-            # Accepting a tracked frame also updates the proposals around it, but is about that one frame.
-            statuses = [self.summary(key).status for key in keys]
-            confirmed = was_confirmed or Status.CONFIRMED in statuses[:1]
-            tracked = confirmed and set(statuses[1:]) == {Status.PROPOSED}
-            return Reverted(step.title, keys, keys[0] if len(keys) == 1 or tracked else None)
+            return Reverted.of(step.title, {key: self.summary(key).status for key in keys}, was_confirmed)
 
     def _write_landmarks(self, landmarks: LandmarkSet) -> None:
         # Proposals are outside the history, so even an undone landmark may have left points under its id.
         self.landmarks = replace(landmarks, next_id=max(landmarks.next_id, self.landmarks.next_id))
-        self._database.run("REPLACE INTO settings VALUES ('slots', ?)", self.landmarks.to_json())
+        self.settings.write_landmarks(self.landmarks)
