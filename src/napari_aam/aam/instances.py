@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.fitting.parts import ModelParts
+from napari_aam.model.mesh import triangulate
 from napari_aam.model.procrustes import object_size
 from napari_aam.model.shape import POSE
 from napari_aam.model.views import synthesis
@@ -26,6 +27,14 @@ def mode_variances(parts: ModelParts) -> ModeVariances:
         parts.picture_at(-1).appearance.variances,
         parts.regressions[-1].model.joint.variances if parts.regressions else np.empty(0),
     )
+
+
+def drawn_edges(parts: ModelParts) -> Array:
+    """See `Model.edges`."""
+    pairs = np.array(parts.scheme.lines, int)
+    if not len(pairs):
+        pairs = triangulate(parts.shape.mean)[:, [0, 1, 1, 2, 2, 0]]
+    return np.unique(np.sort(pairs.reshape(-1, 2), axis=1), axis=0)
 
 
 def draw_instance(

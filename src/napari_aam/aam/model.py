@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
 from napari_aam.aam.correcting import corrected_fit
+from napari_aam.aam.description import description
 from napari_aam.aam.finding import Finding
 from napari_aam.aam.fit import Fit
 from napari_aam.aam.fitting import FitRequest, fit_requests, paired_requests
-from napari_aam.aam.instances import draw_instance, mode_variances
+from napari_aam.aam.instances import draw_instance, drawn_edges, mode_variances
 from napari_aam.aam.privacy import privacy_note
 from napari_aam.aam.storage import model_layout
 from napari_aam.aam.summary import FitSummary
@@ -20,15 +19,12 @@ from napari_aam.core.archive import read_archive, write_archive
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike, is_path
 from napari_aam.core.progress import with_progress
-from napari_aam.core.words import check_choice, plural
+from napari_aam.core.words import check_choice
 from napari_aam.fitting.fitters import FITTERS, GAUSS_NEWTON
 from napari_aam.fitting.hints import Pins
 from napari_aam.fitting.parts import ModelParts
 from napari_aam.fitting.pipeline import FitOptions
 from napari_aam.images.reading import ImageSource
-from napari_aam.model.features import CELL
-from napari_aam.model.mesh import MeshWarp, triangulate
-from napari_aam.model.procrustes import object_size
 from napari_aam.occlusion.parts import RobustParts
 from napari_aam.occlusion.thumbnails import Thumbnails
 from napari_aam.training.presets import PRESETS
@@ -378,10 +374,7 @@ class Model(ModelParts):
     @cached_property
     def edges(self) -> Array:
         """Pairs of landmarks (count, 2) to join in a drawing: the scheme's lines, or else a mesh."""
-        pairs = np.array(self.scheme.lines, int)
-        if not len(pairs):
-            pairs = triangulate(self.shape.mean)[:, [0, 1, 1, 2, 2, 0]]
-        return np.unique(np.sort(pairs.reshape(-1, 2), axis=1), axis=0)
+        return drawn_edges(self)
 
     @property
     def shape_variances(self) -> Array:
@@ -430,18 +423,7 @@ class Model(ModelParts):
 
     def summary(self) -> str:
         """Describe the model in a few lines: its preset, features, and each level's size and modes."""
-        finest = self.levels[-1]
-        lines = [
-            f"{self.preset.capitalize()} model of {len(self.scheme)} landmarks, "
-            f"from {plural(self.image_count, 'image')}",
-            f"{'Mesh' if isinstance(finest.warp, MeshWarp) else 'Patches'}, {finest.features} features",
-        ]
-        for number, level in enumerate(self.levels, 1):
-            lines.append(
-                f"Level {number}: {object_size(level.shape.mean) * CELL[level.features]:.0f} px, "
-                f"{len(level.shape.variances)} shape and {len(level.appearance)} appearance modes"
-            )
-        return "\n".join(lines)
+        return description(self, self.preset, self.image_count)
 
     @cached_property
     def _robust_parts(self) -> RobustParts:
