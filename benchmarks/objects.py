@@ -11,7 +11,7 @@ import numpy as np
 
 import napari_aam as aam
 from benchmarks import trust
-from benchmarks.harness import sets, tables
+from benchmarks.harness import false_finds, sets, tables
 from benchmarks.harness.timing import side_by_side, timed
 from benchmarks.inputs.trays import Scene, tray, trays
 from napari_aam.fitting.score import LOST_ERROR
@@ -122,9 +122,13 @@ def arguments(parser):
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--count", type=int, help="training images, in place of each set's usual number")
     parser.add_argument("--part", default="test", help="the part of each set to search")
+    parser.add_argument("--tune", action="store_true", help="fit the weights that tell objects from clutter")
     parser.set_defaults(threads=1)
 
 
 def main(options):
+    if options.tune:
+        false_finds.tune(options.data)
+        return
     for name in options.tables:
         TABLES[name](options)

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from model_kit import error, sample, trained, transformed
 from PIL import Image
+from tray_kit import pixels_of, tray_model
 
 import napari_aam as aam
-from napari_aam.fitting import finding
+from napari_aam.fitting import finding, objectness
 from napari_aam.images import reading
+from napari_aam.model.verifier import Verifier
 
 CELL = 260
 
@@ -112,6 +114,13 @@ def test_a_rejected_look_alike_is_not_found_in_other_images():
     fits = aam.train(plain[:6], shapes[:6], rejected=rejected).find(pair)
     assert len(fits) == 1
     assert error(in_order(fits), shapes[10:11]) < 0.02
+
+
+@pytest.mark.parametrize(("verified", "count"), [(8.0, 1), (0.5, 0), (-1.0, 0)])
+def test_a_sure_verifier_makes_up_for_a_faint_match(monkeypatch, verified, count):
+    monkeypatch.setattr(objectness, "WITH_CONTEXT", objectness.Signs(0, 0, 0, 0, constant=-3))
+    monkeypatch.setattr(Verifier, "odds", lambda _, image, mean, pose, match: verified if match > 4 else -9)
+    assert len(tray_model().find(pixels_of(2)[:220, :220])) == count
 
 
 def test_finding_reports_progress_and_can_be_cancelled():

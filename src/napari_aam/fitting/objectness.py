@@ -16,26 +16,34 @@ from napari_aam.model.procrustes import Similarity, fit_similarity
 _LEAST_PEAK = 0.5  # Of the usual match. A lower limit finds fainter objects, and refines more clutter.
 _PROMISING = -3.0  # The verifier's log odds that a peak needs. Refinement seldom adds more.
 _VERIFIER_RANK = 2.5  # The weight of the verifier's log odds in choosing among the shapes on one object.
+_MOST_POOLED, _MOST_POOLED_WITHOUT_CONTEXT = 64, 25  # More landmarks than this add no evidence.
 
 
-class _Logistic(NamedTuple):
-    """The weights of the signs that a shape is an object.
+class Signs(NamedTuple):
+    """What the experts see of whether a shape is an object.
 
-    They are the landmarks' mean match over the usual one, that match times the root of their number (counted
-    up to `most_landmarks`), the context's match, and how far the size is from the training objects'.
+    Attributes
+    ----------
+    relative_match : float
+        The landmarks' mean match over the usual one.
+    pooled_match : float
+        Their mean match times the root of their number, since chance does not make many landmarks match.
+    context : float
+        The context's match.
+    size_gap : float
+        The logarithm of the ratio between the size and the nearest one in training, up to 1.
     """
 
     relative_match: float
     pooled_match: float
     context: float
     size_gap: float
-    constant: float
-    most_landmarks: int
+    constant: float = 1.0
 
 
-# Fitted to objects and clutter in held-out training images of nine sets.
-_WITH_CONTEXT = _Logistic(5.5, 0.38, 2.5, -5.3, -15.2, most_landmarks=64)
-_WITHOUT_CONTEXT = _Logistic(6.1, 0.95, 0.0, -8.0, -12.8, most_landmarks=25)
+# The signs' weights in the log odds. `python -m benchmarks objects DATA --tune` fits them again.
+WITH_CONTEXT = Signs(5.5, 0.38, 2.5, -5.3, -15.2)
+WITHOUT_CONTEXT = Signs(6.1, 0.95, 0.0, -8.0, -12.8)
 
 
 class Sighting(NamedTuple):
@@ -48,6 +56,7 @@ class Sighting(NamedTuple):
     odds: float
     rank: float
     surprise: float
+    signs: Signs
     rivals: tuple[Candidate, ...] = ()
 
 
@@ -65,24 +74,24 @@ class Objectness:
         return verifier is None or verifier.odds(self._image, mean, pose, match) > _PROMISING
 
     def judge(self, posterior: Posterior) -> Sighting:
-        """A shape is an object only if the experts and any verifier both say so."""
+        """Any verifier has a veto. Where it is in favour, its log odds add to the experts', who see less."""
         verifier, detector = self._parts.verifier, self._parts.detector
         terms = rank_terms(detector, self._image, posterior, self._prior)
         pose = fit_similarity(detector.shape.mean, posterior.shape, posterior.mirrored)
         match = float(landmark_matches(posterior).mean())
-        weights = _WITH_CONTEXT if detector.contexts else _WITHOUT_CONTEXT
-        odds = (
-            weights.relative_match * float(landmark_matches(posterior, self._usual).mean())
-            + weights.pooled_match * match * math.sqrt(min(len(posterior.shape), weights.most_landmarks))
-            + weights.context * terms.context
-            + weights.size_gap * min(self._prior.size_gap(pose), 1)
-            + weights.constant
+        most = _MOST_POOLED if detector.contexts else _MOST_POOLED_WITHOUT_CONTEXT
+        signs = Signs(
+            float(landmark_matches(posterior, self._usual).mean()),
+            match * math.sqrt(min(len(posterior.shape), most)),
+            terms.context,
+            min(self._prior.size_gap(pose), 1),
         )
+        odds = float(np.dot(WITH_CONTEXT if detector.contexts else WITHOUT_CONTEXT, signs))
         if verifier is None:
-            return Sighting(posterior, odds, terms.rank, terms.surprise)
+            return Sighting(posterior, odds, terms.rank, terms.surprise, signs)
         verified = verifier.odds(self._image, detector.shape.mean, pose, match)
-        both = float(-np.logaddexp(-odds, -verified))
-        return Sighting(posterior, both, terms.rank + _VERIFIER_RANK * verified, terms.surprise)
+        both = float(-np.logaddexp(-odds - max(verified, 0), -verified))
+        return Sighting(posterior, both, terms.rank + _VERIFIER_RANK * verified, terms.surprise, signs)
 
     def candidate(self, sighting: Sighting, best: Sighting) -> Candidate:
         """A `sighting` as a rival of the `best` on its object, which was refined through as many scales."""
