@@ -19,6 +19,7 @@ from napari_aam.fitting.score import LOST_ERROR, score_of
 
 NAMES = (*sets.NAMES, "chests", "leaves", "mice", "treadmill", "lfpw:36,45,30,48,54")
 PAIRS = {"leaves": [(2, 6), (3, 7), (4, 8), (5, 9)]}  # Only one side of each leaf is labelled.
+BANDS = (0, 0.25, 0.5, 0.75, GOOD_SCORE)  # The lowest score of each.
 OTHER_KINDS = ("wings", "snails", "cephalograms", "lfpw", "chests", "leaves", "mice", "treadmill")
 
 
@@ -89,6 +90,15 @@ def figures(errors, scores):
     return ", ".join(f"{name} {values.mean():.3f}" for name, values in shares.items() if values.size)
 
 
+def calibration(errors, scores):
+    """For each band of scores, their mean beside the share of its fits that were found."""
+    bands = np.where(np.isnan(errors), -1, np.digitize(scores, BANDS) - 1)
+    for band, least in enumerate(BANDS):
+        if (own := bands == band).any():
+            found = (errors[own] <= LOST_ERROR).mean()
+            yield f"scores from {least}: {own.sum()} fits, mean {scores[own].mean():.2f}, found {found:.2f}"
+
+
 def arguments(parser):
     sets.add_options(parser, NAMES)
     parser.add_argument("--counts", nargs="+", type=int, default=[1, 2, 3, 5, 20], help="of training images")
@@ -114,6 +124,7 @@ def main(options):
     rows = [row for name in options.sets for row in known[name]]
     errors, signals = tuning.columns(rows)
     print(f"all {np.isfinite(errors).sum()} fits: {figures(errors, score_of(signals))}")
+    print(*calibration(errors, score_of(signals)), sep="\n")
     if options.tune:
         print("Weights:", *tuning.fit_weights(rows), sep="\n")
         kinds, scores = np.array([row["set"].partition(":")[0] for row in rows]), np.zeros(len(rows))
