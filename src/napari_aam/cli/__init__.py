@@ -1,15 +1,15 @@
 """The command line. A command's module imports the work inside its function, so that --help is quick."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 
 import typer
 
 from napari_aam.cli.console import escape_unprintable, reporting_errors
+from napari_aam.cli.process import own_process
 
 # Each is a module here with a function `command`, in the order of the help.
 COMMANDS = (
@@ -23,8 +23,6 @@ COMMANDS = (
     "restore",
 )
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
-
 _HELP = """Landmark images with Active Appearance Models.
 
 With no command, `napari-aam [FOLDER]` opens napari, and `napari-aam --demo` opens a copy of the sample set.
@@ -32,9 +30,11 @@ With no command, `napari-aam [FOLDER]` opens napari, and `napari-aam --demo` ope
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:
-        _collect_less_garbage()
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    with own_process(sys.argv[1:]) if arguments is None else nullcontext():
+        _run(list(sys.argv[1:] if arguments is None else arguments))
+
+
+def _run(arguments: list[str]) -> None:
     escape_unprintable()
     app = typer.Typer(
         help=_HELP,
@@ -55,12 +55,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
             typer.echo(f"napari-aam {version('napari-aam')}")
         else:
             app(_with_command(arguments), prog_name="napari-aam")
-
-
-def _collect_less_garbage() -> None:
-    """Imports make a million lasting objects. Searching them for garbage takes a third of a short command."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
 
 
 def _with_command(arguments: list[str]) -> list[str]:

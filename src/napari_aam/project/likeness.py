@@ -58,7 +58,7 @@ class Likeness(NamedTuple):
         """`points` are the landmarks (points, 2), NaN where missing."""
         if (blocks := image.blocks) is None:
             return cls(image.digest, image.size, b"", b"")
-        cells, edges = _cell_of_each(blocks), sum(slope**2 for slope in np.gradient(blocks)).ravel()
+        cells, edges = _cell_of_each(blocks), np.square(np.gradient(blocks)).sum(axis=0).ravel()
         np.maximum.at(peaks := np.zeros(cells[-1] + 1), cells, edges)
         at_peak = np.flatnonzero(edges == peaks[cells])
         strongest = at_peak[np.unique(cells[at_peak], return_index=True)[1]]
