@@ -58,11 +58,12 @@ def test_a_clean_check_lowers_the_estimate_and_accepts(fitted, monkeypatch):
 
 
 def test_a_failed_check_accepts_nothing_and_leads_to_the_wrong_ones(fitted, monkeypatch):
-    assert "Expect about 5 of them" in check(fitted, monkeypatch, wrong=3)
+    note = check(fitted, monkeypatch, wrong=3)
+    assert "Expect about 5 of them" in note and "That is 23%, which is too many." in note
     project = fitted.session.project
     assert not project.having(Status.ACCEPTED)
     assert set(fitted.session.queue.keys[:3]) == set(project.having(Status.IN_PROGRESS))
-    assert "marked wrong" in fitted.editor.details.text()
+    assert "Marked wrong" in fitted.editor.details.text()
     assert bulk.accept_above(project, 0) == 27
 
 
@@ -104,3 +105,14 @@ def test_a_model_that_cannot_do_the_set_says_so(person, monkeypatch):
     monkeypatch.setattr(MeanModel, "needs_more_labels", True)
     person.press("Enter")
     assert not person.editor.warning.isHidden() and "more" in person.editor.warning.text()
+
+
+def test_an_empty_filter_says_so_and_taking_it_off_stays_on_the_image(fitted):
+    images = fitted.editor.images
+    fitted.press("W", "D", "D")
+    key = fitted.session.key
+    for name in ("Skipped", "All images"):
+        images.filter.setCurrentText(name)
+        images.filter.activated.emit(images.filter.currentIndex())
+        assert fitted.session.key == key
+        assert ("Nothing passes" in fitted.message) == (name == "Skipped")

@@ -222,10 +222,16 @@ def test_an_export_reads_back(person, tmp_path, monkeypatch, suffix, which, coun
     answer(monkeypatch, "a, b")
     person.press("I", "Shift-I")
     answer(monkeypatch, which or "everything, with unchecked proposals")
-    monkeypatch.setattr(bulk_actions, "ask_export", lambda _, labels, __: write_landmarks(labels, file))
+    left_out = f"Left out: {6 - count} of 6 (4 unlabelled{', 1 proposed' * (count == 1)})."
+
+    def export(_, labels, __):
+        assert left_out in labels.notes  # The dialog shows these before anything is written.
+        return write_landmarks(labels, file)
+
+    monkeypatch.setattr(bulk_actions, "ask_export", export)
     person.editor.bulk.export()
     person.wait()
-    assert f"Left out: {6 - count} of 6 (4 unlabelled{', 1 proposed' * (count == 1)})." in person.message
+    assert left_out in person.message
     labels = read_landmarks(file, y="up" if suffix == "tps" else "down")
     assert_allclose(labels.shapes, [TRIANGLE] * count)
     if suffix == "csv":

@@ -136,7 +136,10 @@ class CheckDialog(_Question):
         if unseen:
             parts.append(f"That leaves {unseen} unseen. {wrong_ones(outcome.expected_wrong)}")
         if not outcome.passed:
-            parts.append("That is too many. Correct these, so that the model learns, and fit all again.")
+            parts.append(
+                f"That is {outcome.expected_wrong / unseen:.0%}, which is too many. "
+                "Correct those that you marked, so that the model learns, and fit all again."
+            )
         self.note.setText(" ".join(parts))
         self.accept_button.setText(f"Accept {len(outcome.left)}" + ("" if outcome.passed else " anyway"))
         self.accept_button.setEnabled(bool(outcome.left))

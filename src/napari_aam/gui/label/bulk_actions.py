@@ -1,6 +1,7 @@
 """Commands that act on many images. Each runs in a worker, with progress and Cancel."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,6 @@ from napari_aam.core.words import listing
 from napari_aam.gui.exchange.exporting import ask_export
 from napari_aam.gui.label import accepting, dialogs, scopes
 from napari_aam.gui.label.image_list import ImageList
-from napari_aam.gui.label.painting import status_text
 from napari_aam.gui.label.review import apply_pins, store_review
 from napari_aam.gui.label.verdicts import OLD_SCORES
 from napari_aam.gui.status import StatusLine
@@ -218,18 +218,12 @@ class BulkActions:
     def export(self) -> None:
         if not (statuses := scopes.ask_statuses_to_export(self._images, self._session)):
             return
-        counts = self._session.queue.counts()[0]
 
         def write(labels: Labels) -> str:
+            left_out = scopes.left_out_of_export(self._session, statuses, len(labels))
+            labels = replace(labels, notes=(*left_out, *labels.notes))
             notes = ask_export(self._images, labels, self._project.folder)
-            total = counts.total() - counts[Status.NO_OBJECT]
-            rest = total - len(labels)
-            if notes is None:
-                return ""
-            others = [one for one in Status if counts[one] and one not in {*statuses, Status.NO_OBJECT}]
-            which = ", ".join(f"{counts[one]} {status_text(one)}" for one in others)
-            left_out = [f"Left out: {rest} of {total}" + (f" ({which})." if which else ".")] if rest else []
-            return " ".join([*notes, *left_out, *labels.notes])
+            return "" if notes is None else " ".join([*notes, *labels.notes])
 
         self._run("Reading labels", lambda: to_labels(self._project, statuses), write, exclusive=False)
 

@@ -7,6 +7,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.images.orientation import transformed
 from napari_aam.labelling.session import Session
 
+_IMAGE_MARGIN, _OBJECT_MARGIN = 1.06, 1.3
 _HINT_SHARE = 0.06  # Of the height, kept free below for the line of help on the canvas.
 
 
@@ -43,9 +44,9 @@ class CameraControl:
         """Fill the canvas with the object, or with the image and any point beyond it."""
         if self._session.pixels is None:
             return
-        corners, margin = self._points(), 1.3
+        corners, margin = self._points(), _OBJECT_MARGIN
         if not self.on_object or len(corners) < 3:
-            corners, margin = np.vstack([corners, (0, 0), self._session.pixels.shape[:2]]), 1.06
+            corners, margin = np.vstack([corners, (0, 0), self._session.pixels.shape[:2]]), _IMAGE_MARGIN
         corners = self._on_screen(corners)
         low, high = corners.min(axis=0), corners.max(axis=0)
         span = np.maximum(high - low, 8) * margin
@@ -72,7 +73,9 @@ class CameraControl:
     def reveal(self, point: Array) -> None:
         """Pan to a point that is out of sight."""
         camera, point = self._camera, self._on_screen(point)
-        if (abs(point - camera.center[-2:]) * camera.zoom > np.array(self._viewer.canvas.size) * 0.45).any():
+        # A little further than the edge of a framed image, which must stay where it is.
+        reach = np.array(self._viewer.canvas.size) * (0.5 / _IMAGE_MARGIN + 0.005)
+        if (abs(point - camera.center[-2:]) * camera.zoom > reach).any():
             camera.center = tuple(point)
 
     def _on_screen(self, points: Array) -> Array:

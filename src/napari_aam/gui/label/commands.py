@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.gui.label import filling
 from napari_aam.gui.label.bulk_actions import BulkActions
 from napari_aam.gui.label.image_list import ImageList
-from napari_aam.gui.label.keys import Command
+from napari_aam.gui.label.keys import SEPARATOR, Command
 from napari_aam.gui.label.landmark_list import LandmarkList
 from napari_aam.gui.label.layers import SessionLayers
+from napari_aam.gui.label.morphometry import MorphometryTools
 from napari_aam.gui.label.mouse import MouseGestures
 from napari_aam.gui.label.objects import count_commands, object_commands
 from napari_aam.gui.label.tracing import CurveTools
@@ -27,11 +29,12 @@ def commands(
     landmarks: LandmarkList,
     images: ImageList,
     bulk: BulkActions,
+    morphometry: MorphometryTools,
     show_keys: Callable[[], None],
     show_gallery: Callable[[], None],
 ) -> dict[str, list[Command]]:
     """The commands of each menu. Those under "" have only keys or buttons."""
-    session = layers.session
+    session, drawing, fill = layers.session, morphometry.drawing, bulk.fill_details
 
     def zoom_to_least_certain() -> None:
         if (index := session.current.select_doubtful()) is None:
@@ -121,8 +124,10 @@ def commands(
             Command("Zoom to the next least certain", zoom_to_least_certain, ("N",)),
             Command("Select the next", partial(select_beside, 1), ("E",), True),
             Command("Select the previous", partial(select_beside, -1), ("Q",), True),
+            SEPARATOR,
             Command("Mark missing", curves.step_back_or(mark_missing), ("M", "Delete", "Backspace")),
             Command("Unpin", session.edit.unpin, ("U",)),
+            SEPARATOR,
             Command("Show the whole image, or the object", layers.camera.toggle, ("H",)),
             Command("Larger markers", partial(layers.scale_markers, 1.25), ("]",)),
             Command("Smaller markers", partial(layers.scale_markers, 0.8), ("[",)),
@@ -132,12 +137,14 @@ def commands(
             Command("Propose again, from here", session.assistant.propose, ("P",)),
             Command("Propose within a box", partial(mouse.select_tool, "box"), ("B",)),
             Command("Copy from the previous image", session.edit.copy_previous, ("C",)),
+            Command("Clear, and start again", session.edit.clear, ("Shift-Delete",)),
+            SEPARATOR,
             Command("Mirror", session.edit.mirror, ("F",)),
             Command("Turn left", partial(turn_left, 5), (",",), True),
             Command("Turn right", partial(turn_left, -5), (".",), True),
             Command("Enlarge", partial(session.edit.adjust, scale=1.03), ("=",), True),
             Command("Shrink", partial(session.edit.adjust, scale=1 / 1.03), ("-",), True),
-            Command("Clear, and start again", session.edit.clear, ("Shift-Delete",)),
+            SEPARATOR,
             Command("Add another object", add_object, ("O",)),
             Command("Go to the next object", session.navigator.next_object, ("X",)),
             Command("Remove this object", session.edit.remove_object, ("Shift-O",)),
@@ -150,25 +157,39 @@ def commands(
             Command("Remove from every image", landmarks.remove),
             Command("Move up the list", partial(landmarks.shift, -1), ("Shift-Q",), True),
             Command("Move down the list", partial(landmarks.shift, 1), ("Shift-E",), True),
+            SEPARATOR,
             Command("Join or unjoin the selected", partial(landmarks.link, "edges")),
             Command("Pair or unpair as left and right", partial(landmarks.link, "pairs")),
             Command("Make or unmake a curve", partial(landmarks.link, "curves")),
             Command("One hand: no object is a mirror image", toggle_hand, is_on=is_of_one_hand),
+            SEPARATOR,
             Command("Take from another project…", landmarks.take_from_project),
+            Command("Paste a list of names…", partial(filling.paste_names, landmarks, session)),
+            SEPARATOR,
+            Command("Measurements…", lambda: morphometry.measurements.begin(), ("Shift-M",)),
+            Command("Draw the measurements", drawing.toggle, is_on=lambda: drawing.is_shown),
         ],
         "Set": [
             Command("Fit all", bulk.fit_all, ("Shift-P",)),
             Command("Track through the frames", bulk.track, ("T",)),
             Command("Review worst first", partial(images.arrange, "worst first"), ("W",)),
-            Command("Accept above a score…", bulk.accept_above, ("Shift-Enter",)),
+            Command("Review by landmark", lambda: morphometry.grid.begin(), ("Shift-G",)),
             Command("Gallery", show_gallery, ("G",)),
+            Command("Accept above a score…", bulk.accept_above, ("Shift-Enter",)),
+            SEPARATOR,
             Command("Set the scale from a ruler", partial(mouse.select_tool, "ruler"), ("R",)),
             Command("Set the scale from a pixel's length…", bulk.set_scale),
+            SEPARATOR,
             Command("Set the specimen ID…", partial(bulk.describe, "specimen"), ("I",)),
             Command("Set the group…", partial(bulk.describe, "group"), ("Shift-I",)),
+            Command("Fill IDs and groups from file names…", partial(fill, filling.ask_details_from_names)),
+            Command("Fill IDs and groups from a table…", partial(fill, filling.ask_details_from_table)),
+            SEPARATOR,
             *count_commands(session),
+            SEPARATOR,
             Command("Choose a channel…", bulk.choose_channel),
             Command("Use the Model panel's model", bulk.use_model),
+            SEPARATOR,
             Command("Look for new images", bulk.rescan, ("F5",)),
             Command("Keep the labels of changed images…", bulk.keep_labels),
             Command("Restore a backup…", bulk.restore_requested.emit),

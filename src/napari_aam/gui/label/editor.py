@@ -5,6 +5,7 @@ from typing import Any
 
 from napari.components import ViewerModel
 from qtpy.QtCore import Qt, QTimer
+from qtpy.QtGui import QResizeEvent
 from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from napari_aam.gui.label import hints
@@ -52,6 +53,7 @@ class ProjectEditor(QWidget):
         self.warning = PlainLabel()
         self.warning.setStyleSheet(text_style(ERROR_TEXT))
         self.curves = CurveTools(self.layers, self.mouse, self, self.perform)
+        self.morphometry = MorphometryTools(self, self.layers, self.bulk, self.edit)
         self._menus = commands(
             self.layers,
             self.mouse,
@@ -59,12 +61,10 @@ class ProjectEditor(QWidget):
             self.landmarks,
             self.images,
             self.bulk,
+            self.morphometry,
             self.show_keys,
             self.show_gallery,
         )
-        self.morphometry = MorphometryTools(self, self.layers, self.bulk, self.edit)
-        for name, added in self.morphometry.commands().items():
-            self._menus[name] += added
         self._keys = key_sheet(self, self._menus)
         self._lay_out()
         for source in (session, self.layers):
@@ -160,6 +160,9 @@ class ProjectEditor(QWidget):
         self.gallery.show()
         self.gallery.raise_()
 
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self.landmarks.fit_height()
+
     def _lay_out(self) -> None:
         self.title.setStyleSheet("font-weight: bold")
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -168,7 +171,6 @@ class ProjectEditor(QWidget):
         self.robust.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.robust.setChecked(self.session.assistant.robust)
         self.robust.toggled.connect(lambda on: self.perform(lambda: self.session.assistant.set_robust(on)))
-        self.landmarks.setMinimumHeight(self.reference.height())
         by_title = {command.title: command for menu in self._menus.values() for command in menu}
 
         def button(text: str, title: str = "") -> QPushButton:
@@ -212,7 +214,7 @@ class ProjectEditor(QWidget):
             row = QHBoxLayout()
             for widget in widgets:
                 row.addWidget(widget, stretch=widget not in (self.robust, self.buttons["Keys"]))
-            column.addLayout(row, stretch=self.images in widgets or self.landmarks in widgets)
+            column.addLayout(row, stretch=self.images in widgets)
         if self.session.project.labeller:
             for widget in (
                 *rows[5],
@@ -231,8 +233,8 @@ class ProjectEditor(QWidget):
         session = self.session
         self.title.setText(session.project.images.title(session.key))
         self._show_frame_row()
-        # Room for four lines in napari's style, so that no button moves from one image to the next.
-        self.details.setText("\n\n\n")
+        # Room for five lines in napari's style, so that no button moves from one image to the next.
+        self.details.setText("\n" * 4)
         self.details.setMinimumHeight(self.details.heightForWidth(self.details.width()))
         self.details.setText(hints.description(session))
         self.model_state.setText(hints.model_state(session))

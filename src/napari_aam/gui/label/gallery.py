@@ -34,7 +34,7 @@ from napari_aam.labelling.pictures import thumbnail
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Key, Status
 
-_WIDTH, _HEIGHT, _CAPTION = 190, 150, 34
+_WIDTH, _HEIGHT, _CAPTION, _SWATCH = 190, 150, 34, 9
 _BUTTONS = {
     "Accept selected in bulk": Status.ACCEPTED,
     "Reject selected": Status.NO_OBJECT,
@@ -136,7 +136,12 @@ class _ThumbnailDelegate(QStyledItemDelegate):
         state = self._marking if marked else f"{status_text(record.status)}  {score_text(record.summary)}"
         name = option.fontMetrics.elidedText(project.images.title(key), Qt.TextElideMode.ElideLeft, _WIDTH)
         caption, centred = QRect(0, _HEIGHT, _WIDTH, _CAPTION), int(Qt.AlignmentFlag.AlignCenter)
-        painter.setPen(QColor(MARKED if selected else STATUS_COLOURS[record.status]))
+        # No colour of a status can be read on a list's grey, so it is a swatch.
+        painter.setPen(QColor(MARKED) if marked else option.palette.text().color())
+        if not marked:
+            left = (_WIDTH - option.fontMetrics.horizontalAdvance(state.strip())) // 2 - _SWATCH - 5
+            top = _HEIGHT + (_CAPTION + option.fontMetrics.height() - _SWATCH) // 2
+            painter.fillRect(left, top, _SWATCH, _SWATCH, QColor(STATUS_COLOURS[record.status]))
         painter.drawText(caption, centred, f"{name}\n{state.strip()}")
         if key in self.pictures.kept:
             if (picture := self.pictures.kept[key][1]) is None:

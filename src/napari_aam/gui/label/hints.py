@@ -5,7 +5,7 @@ import textwrap
 from napari_aam.core.words import plural
 from napari_aam.gui.label.keys import for_this_system
 from napari_aam.gui.label.painting import status_text
-from napari_aam.gui.label.verdicts import fit_facts
+from napari_aam.gui.label.verdicts import fit_facts, verdict_sentence
 from napari_aam.gui.warming import is_compiling
 from napari_aam.labelling.session import Session
 from napari_aam.project.finds import looks_empty
@@ -70,7 +70,7 @@ def next_step(session: Session, tool: str | None) -> str:
     if landmarks.scheme.curves and not session.objects.several:
         return "Drag a wrong point, or Shift+drag over a wrong stretch. Then Enter.   S skip   K all keys"
     if session.objects.several:
-        return "Fix points, then Enter.   J no object   Click a missed one   K all keys"
+        return "Fix points, then Enter.   J no object   Click a missed one   H close up   K all keys"
     return "Drag any wrong point, then press Enter.   N least certain   S skip   K all keys"
 
 
@@ -78,14 +78,14 @@ def description(session: Session) -> str:
     record = session.record
     if record is DAMAGED:
         return "Its labels are damaged in the project file. Label it again, or import them."
-    facts = [status_text(record.status).capitalize(), *fit_facts(record)]
+    state, facts = ", ".join([status_text(record.status).capitalize(), *fit_facts(record)]), []
     statuses = [session.project.summary(key).status for key in session.project.objects(session.key)]
     if (count := len(statuses) - statuses.count(Status.NO_OBJECT)) > 1:
         facts.append(f"{sum(status in FINISHED for status in statuses)} of {count} objects here done")
     facts += [f"ID {record.specimen}"] if record.specimen else []
     facts += [f"group {record.group}"] if record.group else []
     facts += [f"{record.scale:.4g} {record.unit or 'units'}/pixel"] if record.scale else []
-    return ", ".join(facts)
+    return "\n".join(filter(None, (state, verdict_sentence(record), ", ".join(facts))))
 
 
 def model_state(session: Session) -> str:

@@ -1,6 +1,7 @@
 """The list of images, with its order, its filter and the counts."""
 
 from collections.abc import Callable
+from html import escape
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
@@ -48,6 +49,8 @@ class QueueModel(QAbstractTableModel):
         return 3
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.ToolTipRole and index.column() == 0:
+            return f"<nobr>{escape(self._session.project.images.title(self.keys[index.row()]))}</nobr>"
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ForegroundRole):
             return None
         key = self.keys[index.row()]
@@ -61,7 +64,8 @@ class QueueModel(QAbstractTableModel):
             waiting = sum(id not in settled for id in self._session.landmarks.ids)
             return f"{waiting} to add" if waiting and status is Status.CONFIRMED else status_text(status)
         if index.column() == 0:
-            return self._session.project.images.title(key)
+            # Short, since the start of a name that is too long is cut off.
+            return self._session.project.images.title(key.first) + f" #{key.object + 1}" * bool(key.object)
         return score_text(summary)
 
     def _reset(self) -> None:
@@ -94,8 +98,9 @@ class ImageList(QWidget):
         choices = QHBoxLayout()
         for box in (self.order, self.filter):
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            box.activated.connect(lambda: perform(self.arrange))
             choices.addWidget(box)
+        self.order.activated.connect(lambda: perform(self.arrange))
+        self.filter.activated.connect(lambda: perform(self._apply_filter))
         self._build_table()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -124,6 +129,12 @@ class ImageList(QWidget):
             and (session.queue.is_by_score or session.queue.row(session.key) is None)
         ):
             session.navigator.go(session.queue.keys[0])
+
+    def _apply_filter(self) -> None:
+        """Taking a filter off leaves the person on their image."""
+        self.arrange(stay=not self._filters[self.filter.currentText()])
+        if not self._session.queue.keys:
+            self._session.said.emit(f"Nothing passes the filter “{self.filter.currentText()}”.")
 
     def _build_table(self) -> None:
         table = self.table

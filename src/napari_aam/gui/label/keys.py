@@ -47,6 +47,9 @@ class Command(NamedTuple):
         return for_this_system(" or ".join(keys))
 
 
+SEPARATOR = Command("", lambda: None)  # A line between the groups of a menu.
+
+
 def for_this_system(text: str) -> str:
     """Keys, or a text that names them, with Command in place of Control on macOS.
 
@@ -86,7 +89,9 @@ def bind_keys(
 def menu_of(parent: QWidget, entries: list[Command], perform: Callable[..., None]) -> QMenu:
     menu = QMenu(parent)
     for command in entries:
-        if action := menu.addAction(f"{command.title}\t{command.key_text}"):
+        if command is SEPARATOR:
+            menu.addSeparator()
+        elif action := menu.addAction(f"{command.title}\t{command.key_text}"):
             action.triggered.connect(lambda *_, command=command: perform(command.action))
             if is_on := command.is_on:
                 action.setCheckable(True)

@@ -4,7 +4,7 @@ from typing import Any
 
 from qtpy.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSize, Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QAbstractItemView, QListView, QSizePolicy
+from qtpy.QtWidgets import QAbstractItemView, QListView
 
 from napari_aam.core.measurement import lacking_landmarks
 from napari_aam.gui.choosers import ask_folder
@@ -14,6 +14,8 @@ from napari_aam.gui.style import TRACK
 from napari_aam.labelling.session import Session
 from napari_aam.project.location import has_project
 from napari_aam.project.store import Project
+
+_LEAST_HEIGHT, _WINDOW_SHARE = 130, 0.2
 
 
 class _LandmarkModel(QAbstractListModel):
@@ -46,7 +48,6 @@ class LandmarkList(QListView):
         self._session, self._rows = session, _LandmarkModel()
         self.setModel(self._rows)
         self.setUniformItemSizes(True)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.setIconSize(QSize(10, 10))
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -54,10 +55,15 @@ class LandmarkList(QListView):
         self.clicked.connect(lambda index: session.current.select(index.row()))
         session.changed.connect(self._follow)
 
-    def _limit_height(self) -> None:
-        """It may grow until every landmark is in sight."""
+    def fit_height(self) -> None:
+        """Show every landmark, if a share of the window is enough.
+
+        The room that the panel has to spare would not do: it changes with each message, and the buttons
+        below would move under the pointer.
+        """
         rows = len(self._rows.rows) * max(self.sizeHintForRow(0), 0) + 2 * self.frameWidth() + 4
-        self.setMaximumHeight(max(rows, self.minimumHeight()))
+        room = int(_WINDOW_SHARE * (self.window() or self).height())
+        self.setFixedHeight(max(min(rows, room), _LEAST_HEIGHT))
 
     def chosen(self) -> list[int]:
         """In the order in which they were selected."""
@@ -125,7 +131,7 @@ class LandmarkList(QListView):
             else:
                 rows.append((text, QColor.fromRgbF(*colour)))
         self._rows.show(rows)
-        self._limit_height()
+        self.fit_height()
         if session.selected is None:
             self.clearSelection()
         elif session.selected not in self.chosen() and (selection := self.selectionModel()):

@@ -6,6 +6,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QWidget
 
 from napari_aam.gui.label import dialogs
+from napari_aam.gui.label.painting import status_text
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import FINISHED, Key, Status
 from napari_aam.project.store import Project
@@ -53,3 +54,14 @@ def ask_statuses_to_export(parent: QWidget, session: Session) -> Collection[Stat
     if len(choices) > 1 or chosen != ["confirmed only"]:
         chosen = dialogs.ask_choice(parent, "Export", "Which", choices, choices[0][1])
     return kinds[chosen[0]] if chosen else None
+
+
+def left_out_of_export(session: Session, statuses: Collection[Status], exported: int) -> list[str]:
+    """A sentence on the objects that an export of these `statuses` lacks, if there are any."""
+    counts = session.queue.counts()[0]
+    total = counts.total() - counts[Status.NO_OBJECT]
+    if total == exported:
+        return []
+    others = [one for one in Status if counts[one] and one not in {*statuses, Status.NO_OBJECT}]
+    which = ", ".join(f"{counts[one]} {status_text(one)}" for one in others)
+    return [f"Left out: {total - exported} of {total}" + (f" ({which})." if which else ".")]

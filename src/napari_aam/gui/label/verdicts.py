@@ -17,10 +17,17 @@ def fit_facts(record: Record) -> list[str]:
     if record.corrections is None:
         return [f"score {record.score:.2f} on an older scale"]
     facts = ["mirrored"] if record.mirrored else []
-    facts += [f"score {record.score:.2f}" + (f" ({record.verdict})" if record.verdict else "")]
+    facts += [f"score {record.score:.2f}"]
     # A trace or a stroke pins points with no new fit, so the stored count may be too high.
     count = min(round(record.corrections), sum(not point.pinned for point in record.points.values()))
     return [*facts, f"about {count} to move"] if count else facts
+
+
+def verdict_sentence(record: Record) -> str:
+    """Why the model trusts or doubts an object that nobody has confirmed."""
+    if record.corrections is None or record.status is Status.CONFIRMED or not record.verdict:
+        return ""
+    return f"{record.verdict[0].upper()}{record.verdict[1:]}."
 
 
 def model_warning(session: Session) -> str:
