@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_aam.images.pyramid import interpolate
+from napari_aam.images.bilinear import interpolate
 from napari_aam.model.procrustes import as_complex, as_points, object_size
 
 

@@ -113,29 +113,62 @@ def _update_sites(
 
 @kernel
 def _marginals(sites: Array, mean: Array, loadings: Array) -> Array:
-    """Each landmark's covariance (a, b, c) and mean under the prior and all the sites."""
-    weighted, information = np.empty_like(loadings), np.zeros(loadings.shape[1])
+    """Each landmark's covariance (a, b, c) and mean under the prior and all the sites.
+
+    The precision of z is R'R, and with the `information` h its mean is inverse(R'R) h. So with W =
+    inverse(R') L' and w = inverse(R') h, the landmarks' covariance is W'W and their mean is off by W'w.
+    """
+    coordinates, modes = loadings.shape
+    weighted, information = np.empty_like(loadings), np.zeros(modes)
     for landmark in range(len(sites)):
         a, b, c, down, across = sites[landmark]
         down -= a * mean[landmark, 0] + b * mean[landmark, 1]
         across -= b * mean[landmark, 0] + c * mean[landmark, 1]
         first, second = loadings[2 * landmark], loadings[2 * landmark + 1]
-        for k in range(len(information)):
+        for k in range(modes):
             weighted[2 * landmark, k] = a * first[k] + b * second[k]
             weighted[2 * landmark + 1, k] = b * first[k] + c * second[k]
             information[k] += down * first[k] + across * second[k]
-    spread = loadings @ np.linalg.inv(loadings.T @ weighted + np.eye(len(information)))
+    precision = loadings.T @ weighted
+    # Row k of `solved` becomes that of R, w and W. W has all the landmarks' rows, and then their columns.
+    count, tail = len(sites), modes + 1
+    solved, sums = np.zeros((modes + 3, (tail + coordinates + 31) // 32 * 32)), np.zeros((5, count))
+    line = np.zeros(solved.shape[1])
+    for mode in range(modes):
+        downs, acrosses = line[tail : tail + count], line[tail + count : tail + coordinates]
+        for k in range(modes):
+            line[k] = precision[mode, k]
+        line[mode], line[modes] = line[mode] + 1, information[mode]
+        for k in range(count):
+            downs[k], acrosses[k] = loadings[2 * k, mode], loadings[2 * k + 1, mode]
+        _eliminate(solved, mode, line)
+        for k in range(count):
+            sums[0, k] += downs[k] * downs[k]
+            sums[1, k] += downs[k] * acrosses[k]
+            sums[2, k] += acrosses[k] * acrosses[k]
+        for k in range(count):
+            sums[3, k] += downs[k] * line[modes]
+            sums[4, k] += acrosses[k] * line[modes]
     marginals = np.empty_like(sites)
-    for landmark in range(len(sites)):
-        first, second = loadings[2 * landmark], loadings[2 * landmark + 1]
-        upper, lower = spread[2 * landmark], spread[2 * landmark + 1]
-        a = b = c = row = column = 0.0
-        for k in range(len(information)):
-            a, b, c = a + upper[k] * first[k], b + upper[k] * second[k], c + lower[k] * second[k]
-            row, column = row + upper[k] * information[k], column + lower[k] * information[k]
-        for place, value in enumerate((a, b, c, mean[landmark, 0] + row, mean[landmark, 1] + column)):
-            marginals[landmark, place] = value
+    for landmark in range(count):
+        for place in range(5):
+            marginals[landmark, place] = sums[place, landmark] + (
+                mean[landmark, place - 3] if place > 2 else 0
+            )
     return marginals
+
+
+@kernel
+def _eliminate(solved: Array, row: int, line: Array) -> None:
+    """One step of Cholesky's method: turn `line` into that `row` of `solved`, whose later rows are zero."""
+    for j in range(0, row, 4):  # Four at a time, since the time goes into storing the line.
+        a, b, c, d = solved[j, row], solved[j + 1, row], solved[j + 2, row], solved[j + 3, row]
+        for k in range(len(line)):
+            line[k] -= a * solved[j, k] + b * solved[j + 1, k] + c * solved[j + 2, k] + d * solved[j + 3, k]
+    gain = 1 / np.sqrt(max(line[row], 1.0))  # The prior alone gives 1.
+    for k in range(len(line)):
+        line[k] *= gain
+        solved[row, k] = line[k]
 
 
 @kernel

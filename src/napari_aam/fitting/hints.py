@@ -70,5 +70,6 @@ def pinned_points(scheme: Scheme, pins: Pins) -> Array:
 
 def shape_in_box(mean: Array, box: Array) -> Array:
     """The `mean` shape (landmarks, 2), moved and scaled to the centre and size of `box` but not rotated."""
-    centred = mean - (mean.min(axis=0) + mean.max(axis=0)) / 2
-    return centred * (object_size(box) / object_size(mean)) + box.mean(axis=0)
+    low, high = mean.min(axis=0), mean.max(axis=0)
+    scale = sum(abs(box[1] - box[0]).tolist()) / sum((high - low).tolist())
+    return scale * mean + (box[0] + box[1] - scale * (low + high)) / 2

@@ -99,7 +99,8 @@ def run_fitter(parts: ModelParts, states: Sequence[FitState], options: FitOption
                 refine_lines(parts, state)
         elif fitter.hurried and state.posterior and state.pins is None:
             state.confidence = _judged_from_search(parts, state, state.posterior)
-        if ((state.shape > -1) & (state.shape < state.image.shape)).all(axis=1).mean() <= 0.5:
+        inside = (state.shape > -1) & (state.shape < state.image.shape)
+        if 2 * np.count_nonzero(inside[:, 0] & inside[:, 1]) <= len(inside):
             state.stopped = LEFT
 
 

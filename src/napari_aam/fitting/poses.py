@@ -1,7 +1,9 @@
 """Which poses to try in a search, and the prior probability of each."""
 
+import cmath
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -50,29 +52,26 @@ class PosePrior:
 
     def __init__(self, detector: Detector, image_shape: tuple[int, int], box: Array | None) -> None:
         self._detector, self._image_shape, self._box = detector, image_shape, box
-        self._angles, pixels, shares, hands = detector.poses.T[:4]
+        self._box_place = ((), 0.0) if box is None else (box.mean(axis=0).tolist(), object_size(box))
+        pixels, shares = detector.poses.T[1:3]
         self._places = as_complex(detector.poses[:, 4:] * image_shape)
-        # A mirror image may also lie as an object of the other hand does after a flip of its image.
-        plain, mirrored = self._angles[hands == 0], self._angles[hands != 0]
-        plain = plain if len(plain) else -mirrored
-        self._angles_by_hand = plain, np.concatenate([mirrored, -plain, math.pi - plain])
-        self.alignment = _alignment(plain[:: -(-len(plain) // _ANGLES_COMPARED)])
+        self._angles = _angle_prior(detector)
+        self.alignment = self._angles.alignment
         # The object may keep its size in pixels, or its share of the image.
         self._log_sizes = np.log(np.concatenate([pixels, shares * math.sqrt(math.prod(image_shape))]))
-        self._peak_density = self._angle_density(plain[:, None], False).max()
 
     def surprise(self, pose: Similarity, shape: Array) -> float:
         """The negative log prior of `shape` (landmarks, 2) at `pose`; about 0 for the likeliest."""
-        angle_density = self._angle_density(np.angle(pose.factor), pose.mirrored) / self._peak_density
-        surprise = -math.log(angle_density)
+        surprise = self._angles.surprise(pose)
         if self._box is None:
             size_gap = self.size_gap(pose) / _SIZE_DEVIATION
             place_gap = abs(self._places - pose.shift).min() / pose.scale / _PLACE_DEVIATION
             densities = (math.exp(-gap * gap / 2) + _SIZE_PLACE_FLOOR for gap in (size_gap, place_gap))
             return surprise - math.log(math.prod(densities))
-        low, high, size = shape.min(axis=0), shape.max(axis=0), object_size(self._box)
-        place_gap = math.dist((low + high) / 2, self._box.mean(axis=0)) / size / _BOX_CENTRE_DEVIATION
-        size_gap = math.log((high - low).mean() / size + 1e-9) / _BOX_SIZE_DEVIATION
+        (top, left), (bottom, right) = shape.min(axis=0).tolist(), shape.max(axis=0).tolist()
+        centre, size = self._box_place
+        place_gap = math.dist(((top + bottom) / 2, (left + right) / 2), centre) / size / _BOX_CENTRE_DEVIATION
+        size_gap = math.log((bottom - top + right - left) / 2 / size + 1e-9) / _BOX_SIZE_DEVIATION
         return surprise + _BOX_TAIL / 2 * math.log1p((place_gap**2 + size_gap**2) / _BOX_TAIL)
 
     def size_gap(self, pose: Similarity) -> float:
@@ -90,7 +89,7 @@ class PosePrior:
         usual = {
             (turn % ANGLES, hand)
             for hand in hands
-            for turn in _steps_near(self._angles_by_hand[hand] / angle_step, _ANGLE_REACH)
+            for turn in _steps_near(self._angles.by_hand[hand] / angle_step, _ANGLE_REACH)
         }
         likely, large, every = self._size_steps()
 
@@ -98,7 +97,7 @@ class PosePrior:
             turned = Similarity(complex(math.cos(turn * angle_step), math.sin(turn * angle_step)), 0, hand)
             if self._box is None:
                 return turned._replace(factor=turned.factor * SIZE_RATIO**size)
-            unit = object_size(self._box) / object_size(turned(self._detector.shape.mean))
+            unit = self._box_place[1] / object_size(turned(self._detector.shape.mean))
             return turned._replace(factor=turned.factor * unit * _BOX_SIZE_RATIO**size)
 
         stages: tuple[set[tuple[int, int, bool]], ...] = (
@@ -117,11 +116,6 @@ class PosePrior:
             done.update(fresh)
             yield [pose(*choice) for choice in fresh]
 
-    def _angle_density(self, angle: Array | float, mirrored: bool) -> Array:
-        """A mixture of the training angles' kernels and of any angle, over the density of any angle."""
-        share = self.alignment * (1 - _STRAY_SHARE)
-        return share * _angle_kernel(self._angles_by_hand[bool(mirrored)] - angle).mean(axis=-1) + 1 - share
-
     def _size_steps(self) -> tuple[set[int], set[int], set[int]]:
         """The likely sizes, those of them that are large enough to try at every angle, and all."""
         if self._box is not None:
@@ -137,6 +131,30 @@ class PosePrior:
         return likely, large, set(range(lowest, largest + 1))
 
 
+class _AnglePrior:
+    """The part of the prior that every image shares. `by_hand` holds the plain and the mirrored angles."""
+
+    def __init__(self, detector: Detector) -> None:
+        angles, hands = detector.poses[:, 0], detector.poses[:, 3]
+        # A mirror image may also lie as an object of the other hand does after a flip of its image.
+        plain, mirrored = angles[hands == 0], angles[hands != 0]
+        plain = plain if len(plain) else -mirrored
+        self.by_hand = plain, np.concatenate([mirrored, -plain, math.pi - plain])
+        self.alignment = _alignment(plain[:: -(-len(plain) // _ANGLES_COMPARED)])
+        self._peak_density = self._density(plain[:, None], False).max()
+
+    def surprise(self, pose: Similarity) -> float:
+        return -math.log(self._density(cmath.phase(pose.factor), pose.mirrored) / self._peak_density)
+
+    def _density(self, angle: Array | float, mirrored: bool) -> Array:
+        """A mixture of the training angles' kernels and of any angle, over the density of any angle."""
+        share, angles = self.alignment * (1 - _STRAY_SHARE), self.by_hand[bool(mirrored)]
+        return share / len(angles) * _angle_kernel(angles - angle).sum(axis=-1) + 1 - share
+
+
+_angle_prior = lru_cache(maxsize=2)(_AnglePrior)
+
+
 def _angle_kernel(gaps: Array) -> Array:
     """A von Mises density at `gaps` in radians, over the density of any angle."""
     return np.exp((np.cos(gaps) - 1) / _ANGLE_DEVIATION**2) * math.sqrt(2 * math.pi) / _ANGLE_DEVIATION
@@ -150,4 +168,4 @@ def _alignment(angles: Array) -> float:
 
 def _steps_near(values: Array, reach: float) -> set[int]:
     """The whole numbers nearest to each of `values`, and to the points `reach` to either side of it."""
-    return {round(value + side) for value in values for side in (-reach, 0, reach)}
+    return set(np.rint(values[:, None] + (-reach, 0, reach)).astype(int).ravel().tolist())

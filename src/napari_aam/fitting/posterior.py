@@ -13,7 +13,8 @@ from numba import float32
 from napari_aam.core.arrays import Array
 from napari_aam.core.compiled import kernel
 from napari_aam.fitting.expectation_propagation import propagate
-from napari_aam.images.pyramid import Pyramid, clamp
+from napari_aam.images.bilinear import clamp
+from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.experts import REACH, Experts
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.model.shape import ShapeModel

@@ -6,18 +6,27 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import float32, int32, uint32, uint64
+from numba import float32, uint64
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.compiled import kernel
 from napari_aam.core.files import name_of
+from napari_aam.images.bilinear import clamp, interpolate
 from napari_aam.images.reading import ImageFile, ImageSource, pixels_of
 
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+# Each channel that is read as a mix of the image's, by whether the image and the reading are in colour.
+_MIXINGS = {
+    (True, True): np.eye(3, dtype=np.float32),
+    (True, False): LUMINANCE[None],
+    (False, True): np.array([[1, 0, 0]] * 3, np.float32),
+    (False, False): np.array([[1, 0, 0]], np.float32),
+}
 # A larger crop is first read at a coarser octave, which aliases a little but bounds the cost.
 _CROP_PIXELS = 1 << 20
 RANGE_GRID = 48  # Rows and columns sampled for the intensity range. More are slower, but miss fewer extremes.
 _TRIM_ONE_IN = 1000  # Of those samples, at each end. Trimming ignores hot pixels, and also small highlights.
+_BAND_PIXELS = 1024  # A window is resampled in bands of this many, which stay in the nearest cache.
 _IDENTITY_GRID = 256  # Images are the same if they agree on a grid of at least this many pixels each way.
 
 
@@ -55,14 +64,7 @@ class Pyramid:
         crop = self._crops.get(colour)
         if crop is None or not crop.covers(bounds, octave):
             crop = self._crops[colour] = _Crop(self, bounds, octave, colour)
-        source = crop.octave(octave)
-        spacing = 2**octave
-        local = matrix / spacing
-        local[0, 2] -= (crop.bounds[0] + (spacing - 1) / 2) / spacing
-        local[1, 2] -= (crop.bounds[1] + (spacing - 1) / 2) / spacing
-        windows = np.empty((len(corners), len(source), *shape), np.float32)
-        _resample(source, local, corners, windows)
-        return windows
+        return _resample(crop.octave(octave), crop.bounds[:2], 2**octave, matrix, corners, shape)
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,7 @@ class _Crop:
             region, offset, gain = ((region - offset) * gain).astype(np.float32), 0.0, 1.0
         region = np.ascontiguousarray(region).view()
         region.flags.writeable = False  # One compiled version then serves writable and read-only images.
-        mixing = np.zeros((3 if colour else 1, 3), np.float32)
-        if image.colour:
-            mixing[:] = np.eye(3) if colour else LUMINANCE
-        else:
-            mixing[:, 0] = 1
+        mixing = _MIXINGS[image.colour, colour]
         self._octaves = [_shrink(region, 2**self._first, mixing, np.float32(offset), np.float32(gain))]
 
     def covers(self, bounds: tuple[int, int, int, int], octave: int) -> bool:
@@ -156,14 +154,6 @@ def window_bounds(
         low[axis] = clamp(least + min(down, 0.0) + min(across, 0.0), size[axis] - 2.0)
         high[axis] = clamp(most + max(down, 0.0) + max(across, 0.0), size[axis] - 2.0) + 2
     return low[0], low[1], high[0], high[1]
-
-
-@kernel
-def clamp(value: float, most: float) -> float:
-    """`value` held within 0..most. NaN becomes 0, so the result is always safe as an index."""
-    zero = most - most
-    value = value if value > zero else zero
-    return value if value < most else most
 
 
 @kernel
@@ -234,31 +224,21 @@ def _halve(source: Array) -> Array:
 
 
 @kernel
-def interpolate(plane: Array, rows: Array, columns: Array, index: Array, values: Array) -> None:
-    """Fill `values` with bilinear samples of a 2-D `plane`. The other arrays, as long, are overwritten.
-
-    Finding the pixels is a loop of its own because that one vectorises and fetching them does not.
-    """
-    height, width = plane.shape
-    last_row, last_column = float32((height - 1) * (1 - 2e-7)), float32((width - 1) * (1 - 2e-7))
-    for k in range(len(values)):
-        row, column = clamp(rows[k], last_row), clamp(columns[k], last_column)
-        top, left = int32(row), int32(column)
-        rows[k], columns[k] = row - float32(top), column - float32(left)
-        index[k] = uint32(top * int32(width) + left)
-    flat = plane.reshape(-1)
-    one, below = uint64(1), uint64(width)
-    for k in range(len(values)):
-        at = uint64(index[k])
-        upper = flat[at] + columns[k] * (flat[at + one] - flat[at])
-        lower = flat[at + below] + columns[k] * (flat[at + below + one] - flat[at + below])
-        values[k] = upper + rows[k] * (lower - upper)
-
-
-@kernel
-def _resample(source: Array, matrix: Array, corners: Array, windows: Array) -> None:
-    height, width = windows.shape[2:]
-    band = max(1, 2048 // width)
+def _resample(
+    source: Array,
+    origin: tuple[int, int],
+    spacing: int,
+    to_image: Array,
+    corners: Array,
+    shape: tuple[int, int],
+) -> Array:
+    """The windows, from an octave whose pixels are blocks of `spacing` of the image's, from `origin` on."""
+    (height, width), matrix = shape, np.empty((2, 3))
+    for axis in range(2):
+        matrix[axis, 0], matrix[axis, 1] = to_image[axis, 0] / spacing, to_image[axis, 1] / spacing
+        matrix[axis, 2] = (to_image[axis, 2] - origin[axis] - (spacing - 1) / 2) / spacing
+    windows = np.empty((len(corners), len(source), height, width), np.float32)
+    band = max(1, min(_BAND_PIXELS // width, height))
     down, across = np.empty(band * width, np.float32), np.empty(band * width, np.float32)
     for r in range(band):
         for c in range(width):
@@ -275,3 +255,4 @@ def _resample(source: Array, matrix: Array, corners: Array, windows: Array) -> N
                 for k in range(len(values)):
                     rows[k], columns[k] = row + down[k], column + across[k]
                 interpolate(source[channel], rows, columns, index, values)
+    return windows

@@ -1,10 +1,13 @@
 """One stage of cascaded regression: a linear map from the landmarks' patches to a better shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from napari_aam.core.arrays import Array, expect
+from napari_aam.core.compiled import kernel
+from napari_aam.model.packed_basis import PackedBasis, project_packed
 
 SIDE = 5  # Cells across a patch.
 PATCH = SIDE * SIDE * 8
@@ -34,6 +37,31 @@ class CascadeStage:
 
     def step(self, patches: Array, points: Array) -> Array:
         """The better shape, from `patches` (landmarks, ...) around `points` (landmarks, 2) in the frame."""
-        coded = patches.reshape(-1, PATCH) @ self.code
-        features = np.concatenate([coded, points], axis=None, dtype=np.float32)
-        return points + ((self.matrix @ features + self.offset) @ self.basis).reshape(-1, 2)
+        return _step((patches.reshape(-1, PATCH) @ self.code).reshape(1, -1), points, *self._packed)
+
+    @cached_property
+    def _packed(self) -> tuple[Array, ...]:
+        """The codes' part of the `matrix` is held in 16 bits, so that all the stages stay in the cache."""
+        codes, shape = np.split(self.matrix, [-self.basis.shape[1]], axis=1)
+        return *PackedBasis.of(codes), np.ascontiguousarray(shape), self.offset, self.basis
+
+
+@kernel
+def _step(
+    codes: Array,
+    points: Array,
+    values: Array,
+    scales: Array,
+    of_shape: Array,
+    offset: Array,
+    basis: Array,
+) -> Array:
+    weights, moved = project_packed(values, scales, codes)[0], points.copy()
+    before, after = points.reshape(-1), moved.reshape(-1)
+    for mode in range(len(basis)):
+        weight = weights[mode] + offset[mode]
+        for k in range(len(before)):
+            weight += of_shape[mode, k] * before[k]
+        for k in range(len(after)):
+            after[k] += weight * basis[mode, k]
+    return moved

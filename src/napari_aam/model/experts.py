@@ -37,14 +37,26 @@ _ONLY = np.zeros(1, np.int64)
 
 def windows_around(image: Pyramid, pose: Similarity, points: Array, size: float, span: int) -> Array:
     """Orientation features (points, span, span, 8), in cells of 1 / `size` of the frame that `pose` maps."""
-    matrix, places = pose.matrix * (1 / size, 1 / size, 1), points * size
-    low = places.min(axis=0) - (span - 1) / 2
-    rows, columns = (places.max(axis=0) - low + (span + 3) / 2).tolist()
-    if (rows + 4) * (columns + 4) > _SHARED_WINDOW_AREA * len(points) * (span + 4) ** 2:
+    matrix = Similarity(pose.factor / size, pose.shift, pose.mirrored).matrix
+    places = points * size
+    low, rows, columns = _window_over(places, span)
+    if not (rows + 4) * (columns + 4) <= _SHARED_WINDOW_AREA * len(points) * (span + 4) ** 2:
         return feature_windows(image, "orientation", matrix, places - (span - 1) / 2, (span, span))
     # Where the windows overlap, it is cheaper to cut them from one.
-    whole = feature_windows(image, "orientation", matrix, low[None], (int(rows), int(columns)))
-    return cut_patches(whole[None], low[None, None], _ONLY, places[None], span).reshape(-1, span, span, 8)
+    whole = feature_windows(image, "orientation", matrix, low, (int(rows), int(columns)))
+    return cut_patches(whole[None], low[None], _ONLY, places[None], span).reshape(-1, span, span, 8)
+
+
+@kernel
+def _window_over(places: Array, span: int) -> tuple[Array, float, float]:
+    """The corner (1, 2), rows and columns of one window that holds those around all of `places`."""
+    low, sides = np.empty((1, 2)), np.empty(2)
+    for axis in range(2):
+        least, most = np.inf, -np.inf
+        for place in range(len(places)):
+            least, most = min(least, places[place, axis]), max(most, places[place, axis])
+        low[0, axis], sides[axis] = least - (span - 1) / 2, abs(most - least) + span + 1
+    return low, sides[0], sides[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +115,10 @@ def correlate(windows: Array, filters: Array) -> Array:
     count, rows, columns, _ = windows.shape
     number, height, width = filters.shape[1:4]
     down, across = rows - height + 1, columns - width + 1
-    length = (down - 1) * columns + across
+    stride = columns if number == 1 else across
+    length = (down - 1) * stride + across
     planes = np.zeros((8, rows * columns + 3 * LANES), np.float32)
+    shifted = np.zeros((8 * width, rows * across + 4 * LANES if number > 1 else 0), np.float32)
     totals = np.empty((number, length + 3 * LANES), np.float32)
     responses = np.empty((count, number, down, across), np.float32)
     for window in range(count):
@@ -115,30 +129,35 @@ def correlate(windows: Array, filters: Array) -> Array:
         if number == 1:
             _correlate_one(planes, columns, filters[window, 0], length, totals)
         else:
-            _correlate_several(planes, columns, filters[window], length, totals)
+            # A copy for each column of the filters leaves out the positions at which they would not fit.
+            for first in range(0, 8 * width, ROWS):
+                for row in range(rows):
+                    for column in range(0, across, LANES):
+                        tile = tile_at(planes, first % 8, row * columns + column + first // 8)
+                        put_tile(shifted, first, row * across + column, tile)
+            _correlate_several(shifted, across, filters[window], length, totals)
         for index in range(number):
             for row in range(down):
                 for column in range(uint64(across)):
-                    responses[window, index, row, column] = totals[index, uint64(row * columns) + column]
+                    responses[window, index, row, column] = totals[index, uint64(row * stride) + column]
     return responses
 
 
 @kernel
-def _correlate_several(planes: Array, columns: int, filters: Array, length: int, totals: Array) -> None:
+def _correlate_several(shifted: Array, across: int, filters: Array, length: int, totals: Array) -> None:
     """Fill `length` positions of `totals`. A tile holds filters by positions, which share each load."""
-    number, height, width, _ = filters.shape
+    number, height = filters.shape[:2]
     weights = filters.reshape(number, -1)
     for first in range(0, number, ROWS):
         for start in range(0, length, 3 * LANES):
             a = b = c = zero_tile()
             for row in range(height):
-                for column in range(width):
-                    at, cell = start + row * columns + column, 8 * (row * width + column)
-                    for channel in range(8):
-                        weight = column_at(weights, first, cell + channel)
-                        a = multiply_add(weight, row_at(planes, channel, at), a)
-                        b = multiply_add(weight, row_at(planes, channel, at + LANES), b)
-                        c = multiply_add(weight, row_at(planes, channel, at + 2 * LANES), c)
+                at = start + row * across
+                for plane in range(len(shifted)):
+                    weight = column_at(weights, first, row * len(shifted) + plane)
+                    a = multiply_add(weight, row_at(shifted, plane, at), a)
+                    b = multiply_add(weight, row_at(shifted, plane, at + LANES), b)
+                    c = multiply_add(weight, row_at(shifted, plane, at + 2 * LANES), c)
             put_tile(totals, first, start, a)
             put_tile(totals, first, start + LANES, b)
             put_tile(totals, first, start + 2 * LANES, c)

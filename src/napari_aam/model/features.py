@@ -18,6 +18,7 @@ CELL = {"grey": 1, "colour": 1, "orientation": 2}
 # Added to the local gradient strength before dividing by it, as a share of the image's range per pixel.
 # More suppresses noise in flat regions, and also faint edges.
 _NOISE_FLOOR = 0.015
+_TO_PIXELS = np.array([[0.5, 0.5, 1]] * 2)
 
 
 def feature_windows(
@@ -31,7 +32,7 @@ def feature_windows(
         windows = image.windows(matrix, corners, shape, kind == "colour")
         return np.ascontiguousarray(windows.transpose(0, 2, 3, 1))
     # One more cell each side gives the energy nearby, and two more pixels the pooling and the gradient.
-    pixels = image.windows(matrix * (0.5, 0.5, 1), 2 * corners - 4.5, (2 * shape[0] + 8, 2 * shape[1] + 8))
+    pixels = image.windows(matrix * _TO_PIXELS, 2.0 * corners - 4.5, (2 * shape[0] + 8, 2 * shape[1] + 8))
     windows = np.empty((len(corners), *shape, 8), np.float32)
     _normalise(_pool(pixels[:, 0]), windows, np.float32(9 * _NOISE_FLOOR))
     return windows

@@ -9,7 +9,7 @@ from numba import float32, uint64
 
 from napari_aam.core.arrays import Array, expect
 from napari_aam.core.compiled import kernel
-from napari_aam.images.pyramid import interpolate
+from napari_aam.images.bilinear import interpolate
 from napari_aam.model.procrustes import object_size
 from napari_aam.model.sample_grid import SampleGrid
 

@@ -19,6 +19,8 @@ from napari_aam.core.tiles import (
     zero_tile,
 )
 
+_BAND = 1024  # Several textures share this many columns of A while those are in the cache.
+
 
 class PackedBasis(NamedTuple):
     """A' (m, N) is `scales` (m,) times the int16 `values`, whose rows end in at least LANES zeros.
@@ -42,7 +44,7 @@ class PackedBasis(NamedTuple):
 
     def project(self, samples: Array) -> Array:
         """A'e (count, m), for `samples` e (count, N)."""
-        return _project(self.values, self.scales, samples)
+        return project_packed(self.values, self.scales, np.ascontiguousarray(samples, np.float32))
 
     def synthesise(self, mean: Array, weights: Array) -> Array:
         """The textures `mean` + Ac (count, N), for `weights` c (count, m)."""
@@ -64,18 +66,16 @@ def _rounded(basis: Array, scales: Array) -> Array:
 
 
 @kernel
-def _project(values: Array, scales: Array, samples: Array) -> Array:
-    modes, length = len(values), samples.shape[1]
-    sample, sums = (
-        np.zeros((1, values.shape[1]), np.float32),
-        np.zeros((len(samples), modes + ROWS), np.float32),
-    )
+def project_packed(values: Array, scales: Array, samples: Array) -> Array:
+    """`PackedBasis.project`, for other kernels to call."""
+    modes, whole = len(values), samples.shape[1] // LANES * LANES
+    rest, sums = np.zeros((1, LANES), np.float32), np.zeros((len(samples), modes + ROWS), np.float32)
     for item in range(len(samples)):
-        copy_into(sample[0], samples[item])
+        copy_into(rest[0], samples[item, whole:])
         for mode in range(0, modes, ROWS):
-            total = zero_tile()
-            for k in range(0, length, LANES):
-                total = multiply_add(tile_at(values, mode, k), row_at(sample, 0, k), total)
+            total = multiply_add(tile_at(values, mode, whole), row_at(rest, 0, 0), zero_tile())
+            for k in range(0, whole, LANES):
+                total = multiply_add(tile_at(values, mode, k), row_at(samples, item, k), total)
             add_row_sums(sums, item, mode, total)
     return sums[:, :modes] * scales
 
@@ -84,23 +84,27 @@ def _project(values: Array, scales: Array, samples: Array) -> Array:
 def _project_and_synthesise(
     values: Array, scales: Array, samples: Array, mean: Array, weights: Array
 ) -> tuple[Array, Array]:
-    modes, length = len(values), samples.shape[1]
-    sample, texture = np.zeros((1, values.shape[1]), np.float32), np.zeros((1, values.shape[1]), np.float32)
-    sums, textures = np.zeros((len(samples), modes + ROWS), np.float32), np.empty_like(samples)
-    scaled = np.zeros((modes + ROWS, 1), np.float32)
-    for item in range(len(samples)):
-        copy_into(sample[0], samples[item])
-        copy_into(texture[0], mean)
+    (count, length), modes = samples.shape, len(values)
+    sums, textures = np.zeros((count, modes + ROWS), np.float32), np.empty_like(samples)
+    scaled = np.zeros((count, modes + ROWS, 1), np.float32)
+    for item in range(count):
         for mode in range(modes):
-            scaled[mode, 0] = weights[item, mode] * scales[mode]
-        for mode in range(0, modes, ROWS):
-            total, factors = zero_tile(), column_at(scaled, mode, 0)
-            for k in range(0, length, LANES):
-                tile = tile_at(values, mode, k)
-                total = multiply_add(tile, row_at(sample, 0, k), total)
-                add_column_sums(texture, 0, k, multiply_add(tile, factors, zero_tile()))
-            add_row_sums(sums, item, mode, total)
-        copy_into(textures[item], texture[0, :length])
+            scaled[item, mode, 0] = weights[item, mode] * scales[mode]
+    band = _BAND if count > 1 else values.shape[1]
+    sample, texture = np.zeros((1, band), np.float32), np.zeros((1, band), np.float32)
+    for first in range(0, length, band):
+        width = min(band, length - first)
+        for item in range(count):
+            copy_into(sample[0], samples[item, first : first + width])
+            copy_into(texture[0], mean[first : first + width])
+            for mode in range(0, modes, ROWS):
+                total, factors = zero_tile(), column_at(scaled[item], mode, 0)
+                for k in range(0, width, LANES):
+                    tile = tile_at(values, mode, first + k)
+                    total = multiply_add(tile, row_at(sample, 0, k), total)
+                    add_column_sums(texture, 0, k, multiply_add(tile, factors, zero_tile()))
+                add_row_sums(sums, item, mode, total)
+            copy_into(textures[item, first:], texture[0, :width])
     return sums[:, :modes] * scales, textures
 
 

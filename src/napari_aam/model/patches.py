@@ -8,7 +8,7 @@ from numba import float32, uint64
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.compiled import kernel
-from napari_aam.images.pyramid import clamp
+from napari_aam.images.bilinear import clamp
 from napari_aam.model.mesh import check_frame
 from napari_aam.model.sample_grid import SampleGrid
 

@@ -1,5 +1,6 @@
 """Similarity transforms and generalised Procrustes analysis."""
 
+import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +45,8 @@ class Similarity(NamedTuple):
     def matrix(self) -> Array:
         """(2, 3), acting on (row, column, 1)."""
         down, across = self.factor, self.factor * (-1j if self.mirrored else 1j)
-        return np.array(
-            [[down.real, across.real, self.shift.real], [down.imag, across.imag, self.shift.imag]]
-        )
+        numbers = down.real, across.real, self.shift.real, down.imag, across.imag, self.shift.imag
+        return np.array(numbers).reshape(2, 3)
 
 
 def fit_similarity(source: Array, target: Array, mirrored: bool = False) -> Similarity:
@@ -54,13 +54,15 @@ def fit_similarity(source: Array, target: Array, mirrored: bool = False) -> Simi
     start, end = as_complex(source), as_complex(target)
     if mirrored:
         start = start.conj()
-    if np.isnan(start.sum() + end.sum()):
+    start_sum, end_sum = complex(np.add.reduce(start)), complex(np.add.reduce(end))
+    if cmath.isnan(start_sum + end_sum):
         known = ~np.isnan(start + end)
         start, end = start[known], end[known]
-    start_centre, end_centre = start.sum() / len(start), end.sum() / len(end)
+        start_sum, end_sum = start.sum(), end.sum()
+    start_centre, end_centre = start_sum / len(start), end_sum / len(end)
     start = start - start_centre
-    factor = np.vdot(start, end) / (np.vdot(start, start).real or 1.0) or 1.0
-    return Similarity(complex(factor), complex(end_centre - factor * start_centre), mirrored)
+    factor = complex(np.vdot(start, end)) / (complex(np.vdot(start, start)).real or 1.0) or 1 + 0j
+    return Similarity(factor, complex(end_centre - factor * start_centre), mirrored)
 
 
 def object_sizes(shapes: Array) -> Array:
