@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from model_kit import box_of, error, sample, trained, transformed
@@ -91,3 +93,19 @@ def test_unit_steps_depend_only_on_where_they_start_and_the_last_is_kept(fitter)
 def test_unit_steps_are_refused_for_a_fitter_that_has_no_such_steps():
     with pytest.raises(ValueError, match="blend is not one"):
         trained().fit(sample("test")[0][0], unit_steps=True)
+
+
+def test_poic_steers_by_estimated_costs_and_reports_the_exact_one(monkeypatch):
+    model, (images, truths) = trained(preset="classic", size=100), sample("test")
+    starts = [fit_similarity(model.shape.mean, truth)(model.shape.mean) for truth in truths[:6]]
+    exact = model.fit_many(images[:6], starts=starts, fitter="poic")
+    monkeypatch.setattr("napari_aam.model.level._CACHED_VALUES", 0)
+    monkeypatch.setattr("napari_aam.model.level._LEAST_SAMPLES_PER_MODE", 4)
+    model = replace(model, levels=tuple(replace(level) for level in model.levels))
+    assert model.levels[-1].sparse_modes
+    fits = model.fit_many(images[:6], starts=starts, fitter="poic")
+    errors = [error([fit.shape for fit in each], truths[:6]) for each in (exact, fits)]
+    assert errors[1] < 1.2 * errors[0]
+    for fit in fits:
+        assert fit.cost == fit.runs[-1].costs.min()
+        assert fit.cost == pytest.approx(replace(fit, known_cost=np.nan).cost, rel=0.1)

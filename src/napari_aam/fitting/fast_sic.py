@@ -25,7 +25,8 @@ class FastSic(Rule):
         projections, textures = level.modes.project_and_synthesise(errors, level.appearance.mean, weights)
         gradients = grid.gradients(textures)
         if self._tabled:
-            cross = weights @ level.cross_terms[1:] + level.cross_terms[0]
+            of_mean, of_modes = level.cross_terms
+            cross = of_modes.synthesise(of_mean, weights)
             self._cross = cross.reshape(*weights.shape, len(level.shape_basis))
         else:
             self._cross = grid.cross(gradients, level.modes) @ level.shape_basis.T

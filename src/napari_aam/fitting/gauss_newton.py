@@ -1,5 +1,6 @@
 """The one Gauss-Newton loop, which steps a block of fits together under any fitter's rule."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -50,46 +51,48 @@ def descend(
     costs = np.full((iterations + 1, count), np.nan)
     gains, ends, items = np.ones(count), np.full(count, iterations), np.arange(count)
     # The basis is orthonormal, so a step's length is `root` times the landmarks' root mean square move.
-    root, longest = np.sqrt(len(model.mean)), _LONGEST_STEP * object_size(model.mean)
-    path[0] = weights
+    root = math.sqrt(len(model.mean))
+    size = object_size(model.mean) * root
+    limits = float(tolerance * root), _RUNAWAY * size if unit_steps else np.inf
+    path[0], estimated = weights, False
     for iteration in range(iterations):
         report("Fitting")
         errors = windows.sample(level.warp, items, shapes)
         errors -= level.appearance.mean
-        system = rule.linearise(items, shapes, errors)
-        if not unit_steps and np.isnan(system.costs[0]):  # The gain and the best iterate depend on costs.
-            system = system._replace(costs=residual_costs(level, errors, rough=True))
-        steps = _solve_steps(*system, quadratic, linear, path, costs, items, iteration)
+        hessians, gradients, data_costs = rule.linearise(items, shapes, errors)
+        if not unit_steps and math.isnan(data_costs[0]):  # The gain and the best iterate depend on costs.
+            data_costs, estimated = residual_costs(level, errors, estimate=True), bool(level.sparse_modes)
+        steps = _solve_steps(
+            hessians, gradients, data_costs, quadratic, linear, path, costs, items, iteration
+        )
         if not unit_steps:
-            _scale_steps(steps, costs, gains, items, iteration, longest * root)
+            _scale_steps(steps, costs, gains, items, iteration, _LONGEST_STEP * size)
         rule.moved(items, steps)
         if rule.inverse:
-            moves = level.warp.carry(shapes, (steps @ model.basis).reshape(shapes.shape))
-            steps = moves.reshape(len(items), -1) @ model.basis.T
-        weights = weights + steps
-        path[iteration + 1, items] = weights
-        settled = np.vecdot(steps, steps) < (tolerance * root) ** 2
-        if unit_steps:
-            settled |= np.vecdot(weights, weights) > (_RUNAWAY * object_size(model.mean) * root) ** 2
-        if settled.any():
-            ends[items[settled]] = iteration + 1
-            items, weights = items[~settled], weights[~settled]
-            if not len(items):
-                break
-        shapes = model.instance(weights)
+            moves = level.warp.carry(shapes, steps.dot(model.basis).reshape(shapes.shape))
+            steps = moves.reshape(len(items), -1).dot(model.basis.T)
+        items, shapes = _take_steps(steps, model.mean, model.basis, path, ends, items, iteration, limits)
+        if not len(items):
+            break
+
+    def costs_at(when: Array, which: Array, estimate: bool = False) -> Array:
+        at = path[when, which]
+        errors = windows.sample(level.warp, which, model.instance(at)) - level.appearance.mean
+        penalties = np.vecdot(at, (quadratic[which] @ at[..., None])[..., 0] - 2 * linear[which])
+        return residual_costs(level, errors, estimate) + penalties
+
     # The last iterate has no cost yet, nor has the first under a rule that computes no costs.
-    unknown = np.flatnonzero(np.isnan(costs[0]))
-    when, which = np.append(ends, 0 * unknown), np.append(np.arange(count), unknown)
-    at = path[when, which]
-    errors = windows.sample(level.warp, which, model.instance(at)) - level.appearance.mean
-    penalties = np.vecdot(at, (quadratic[which] @ at[..., None])[..., 0] - 2 * linear[which])
-    costs[when, which] = residual_costs(level, errors) + penalties
-    for item, (state, pose) in enumerate(zip(states, poses, strict=True)):
+    every, unknown = np.arange(count), np.flatnonzero(np.isnan(costs[0]))
+    when, which = np.append(ends, 0 * unknown), np.append(every, unknown)
+    costs[when, which] = costs_at(when, which, estimated)
+    kept = ends if unit_steps else np.where(np.isnan(costs), np.inf, costs).argmin(axis=0)
+    if estimated:  # The estimates are shifted so that the result's own cost is exact.
+        costs += costs_at(kept, every) - costs[kept, every]
+    for item, (state, pose, best) in enumerate(zip(states, poses, kept, strict=True)):
         steps = slice(ends[item] + 1)
         run = Run(
             number, pose(model.instance(path[steps, item])), costs[steps, item] / level.appearance.mean.size
         )
-        best = -1 if unit_steps else int(np.argmin(np.nan_to_num(run.costs, nan=np.inf)))
         state.runs.append(run)
         state.shape, state.cost = run.shapes[best], float(run.costs[best])
         worse = run.costs[-1] > run.costs[0] * _DIVERGED_RATIO + 1e-9 and state.pins is None
@@ -160,6 +163,38 @@ def _scale_steps(
         length = np.sqrt((step * step).sum())
         if length > 0:
             step *= min(gains[item], longest / length)
+
+
+@kernel
+def _take_steps(
+    steps: Array,
+    mean: Array,
+    basis: Array,
+    path: Array,
+    ends: Array,
+    items: Array,
+    iteration: int,
+    limits: tuple[float, float],
+) -> tuple[Array, Array]:
+    """Extend each fit's path, and return the `items` that go on, with their shapes.
+
+    A fit ends at a step that is shorter than the first of the `limits`, or farther out than the second.
+    """
+    moving, shapes, count = np.empty_like(items), np.empty((len(items), len(mean), 2)), 0
+    for slot, item in enumerate(items):
+        shape, length, distance = shapes[count].reshape(-1), 0.0, 0.0
+        for k in range(len(shape)):
+            shape[k] = mean[k // 2, k % 2]
+        for mode, step in enumerate(steps[slot]):
+            weight = path[iteration + 1, item, mode] = path[iteration, item, mode] + step
+            length, distance = length + step * step, distance + weight * weight
+            for k in range(len(shape)):
+                shape[k] += weight * basis[mode, k]
+        if length < limits[0] ** 2 or distance > limits[1] ** 2:
+            ends[item] = iteration + 1
+        else:
+            moving[count], count = item, count + 1
+    return moving[:count], shapes[:count]
 
 
 @kernel

@@ -17,4 +17,4 @@ class Poic(Rule):
         self._costs = np.full(len(windows.values), np.nan, np.float32)
 
     def linearise(self, items: Array, shapes: Array, errors: Array) -> System:
-        return System(self._hessians[: len(items)], errors @ self._jacobian.T, self._costs[: len(items)])
+        return System(self._hessians[: len(items)], self._jacobian.project(errors), self._costs[: len(items)])

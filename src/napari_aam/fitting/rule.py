@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.model.level import FeatureWindows, Level
+from napari_aam.model.level import COST_STRIDE, FeatureWindows, Level
 
 
 class System(NamedTuple):
@@ -58,7 +58,13 @@ def plain_system(level: Level, gradients: Array, errors: Array, weights: Array |
     return System(basis @ products @ basis.T, slopes @ basis.T, costs)
 
 
-def residual_costs(level: Level, errors: Array, rough: bool = False) -> Array:
-    """e'Pe = |e|^2 - |d|^2 (equation 4 at the best c), for each row of `errors`. `rough` is quicker."""
-    weights = (level.rough_modes if rough else level.modes).project(errors)
-    return np.vecdot(errors, errors) - np.vecdot(weights, weights)
+def residual_costs(level: Level, errors: Array, estimate: bool = False) -> Array:
+    """e'Pe = |e|^2 - |d|^2 (equation 4 at the best c), for each row of `errors`.
+
+    An `estimate` may come from only some of the samples, and compares only with other estimates.
+    """
+    modes, stride = level.modes, 1
+    if estimate and level.sparse_modes:
+        modes, stride, errors = level.sparse_modes, COST_STRIDE, errors[:, ::COST_STRIDE].copy()
+    weights = modes.project(errors)
+    return (np.vecdot(errors, errors) - np.vecdot(weights, weights)) * stride

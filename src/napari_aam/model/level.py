@@ -21,8 +21,10 @@ Warp: TypeAlias = MeshWarp | PatchWarp
 
 # Shapes are clipped to this many times the reference's extent, or a wild one could ask for any memory.
 _LARGEST_EXTENT = 4
-# A basis of fewer numbers stays in the processor's cache, so nothing is gained by coarsening it.
-_CACHED_VALUES = 1 << 20
+# A cost may be estimated from one sample in this many, which shares no factor with any number of channels.
+COST_STRIDE = 7
+# It is, if the basis has too many numbers for the processor's cache, and each mode keeps enough samples.
+_CACHED_VALUES, _LEAST_SAMPLES_PER_MODE = 1 << 19, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,22 +112,26 @@ class Level:
         return PackedBasis.of(self.appearance.basis)
 
     @cached_property
-    def rough_modes(self) -> PackedBasis:
-        """`modes` for when only the cost is wanted, to about four digits of e'e."""
-        return self.modes.coarsened() if self.appearance.basis.size > _CACHED_VALUES else self.modes
+    def sparse_modes(self) -> PackedBasis | None:
+        """An orthonormal basis of A at one sample in COST_STRIDE, or None where A itself serves better."""
+        basis = self.appearance.basis[:, ::COST_STRIDE]
+        if basis.size * COST_STRIDE < _CACHED_VALUES or basis.shape[1] < _LEAST_SAMPLES_PER_MODE * len(basis):
+            return None
+        return PackedBasis.of(np.linalg.qr(basis.T)[0].T).coarsened()
 
     @cached_property
-    def cross_terms(self) -> Array:
-        """T_i = A'J_i for the mean and each mode, as (1 + m, m * n). Then A'J = T_0 + sum of c_i T_i."""
+    def cross_terms(self) -> tuple[Array, PackedBasis]:
+        """T_i = A'J_i for the mean, (m * n,), and for each mode. Then A'J = T_0 + sum of c_i T_i."""
         grid, modes = self.warp.grid, self.appearance.basis
         blocks = [self.appearance.mean[None], *np.split(modes, range(4, len(modes), 4))]
         terms = [grid.cross(grid.gradients(block), self.modes) @ self.shape_basis.T for block in blocks]
-        return np.concatenate(terms).reshape(1 + len(modes), -1)
+        table = np.concatenate(terms).reshape(1 + len(modes), -1)
+        return table[0].copy(), PackedBasis.of(table[1:])
 
     @cached_property
-    def projected_jacobian(self) -> tuple[Array, Array]:
+    def projected_jacobian(self) -> tuple[PackedBasis, Array]:
         """(P J_0)' as (n, N), and its Hessian (n, n): equation 9."""
         grid, modes = self.warp.grid, self.appearance.basis
         jacobian = grid.jacobian(grid.gradients(self.appearance.mean[None])[0], self.shape_basis)
         jacobian -= (jacobian @ modes.T) @ modes
-        return jacobian, jacobian @ jacobian.T
+        return PackedBasis.of(jacobian), jacobian @ jacobian.T
