@@ -21,3 +21,13 @@ def wait(qtbot, *workers):
 
 def distance(shape, truth):
     return np.linalg.norm(shape - truth, axis=-1).mean()
+
+
+def press_and_draw(qtbot, fit_panel, button):
+    button.native.click()
+    wait(qtbot, fit_panel.status, fit_panel.display.drawing)
+    assert not fit_panel.status.failed, fit_panel.status.text
+
+
+def in_world(layer):
+    return np.array([layer.data_to_world(point) for point in layer.data])

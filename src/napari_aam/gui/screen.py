@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer, Points, Vectors
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 
 from napari_aam.core.arrays import Array
 from napari_aam.gui.planes import LAST_AXES, Plane, displayed_axes
 from napari_aam.gui.style import LEAST_SIZE
+from napari_aam.gui.timers import single_shot_timer
 
 _DRAWN_AT, _SIZES = "napari-aam magnification", "napari-aam sizes"
 _TOLERATED = 1.3  # Redrawing at every notch of the wheel would make zooming slow.
@@ -77,9 +78,7 @@ class AfterZoom(QObject):
 
     def __init__(self, viewer: ViewerModel, redraw: Callable[[], None]) -> None:
         super().__init__()
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(redraw)
+        self._timer = single_shot_timer(self, redraw)
         self._zoomed = viewer.scene.camera.events.zoom
         self._zoomed.connect(self.start)
 

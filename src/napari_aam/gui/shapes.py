@@ -30,16 +30,22 @@ def draw_shape(
     **features: Any,
 ) -> None:
     """Show (landmarks, 2) in the layers of these `titles`: one for the edges, and one for the points."""
-    edges = layers.lines(titles[0], segments(shape, model), on, edge_color=colour, opacity=0.6)
+    edges = layers.lines(titles[0], model_segments(shape, model), on, edge_color=colour, opacity=0.6)
     style = point_style(marker_size(shape), colour)
     points = layers.points(titles[1], shape, on, {NAME: model.scheme.names, **features}, **style)
     if points.metadata.setdefault("colour", colour) != colour:
         points.metadata["colour"] = points.face_color = edges.edge_color = colour
 
 
-def segments(shape: Array, model: Model) -> Array:
+def model_segments(shape: Array, model: Model) -> Array:
     """(edges, 2 ends, 2)"""
     return shape[np.array(model.edges, int).reshape(-1, 2)]
+
+
+def box_sides(corner: Array, opposite: Array) -> Array:
+    """The (4 sides, 2 ends, 2) of the upright box between two corners."""
+    corners = np.array([corner, (corner[0], opposite[1]), opposite, (opposite[0], corner[1])])
+    return np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
 
 
 class NameTags:

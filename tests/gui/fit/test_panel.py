@@ -4,42 +4,22 @@ import dask.array as da
 import numpy as np
 import pytest
 from model_kit import SAMPLE, trained
-from napari.components import ViewerModel
 from napari.utils.colormaps.standardize_color import rgb_to_hex
-from panel_kit import distance, wait, wing_model, wings
+from panel_kit import distance, in_world, press_and_draw, wait, wing_model, wings
 from qtpy.QtCore import Qt
 
 from napari_aam.gui.fit.comparison import run_fitters
 from napari_aam.gui.fit.overlays import ellipses
-from napari_aam.gui.fit.panel import FitPanel
 
 IMAGES, SHAPES = wings("test")
 TRUTH = SHAPES[0]
 
 
 @pytest.fixture
-def panel(qtbot):
-    panel = FitPanel(ViewerModel())
-    qtbot.addWidget(panel)
-    panel.workspace.set_model(wing_model())
-    return panel
-
-
-def press(qtbot, panel, button):
-    button.native.click()
-    wait(qtbot, panel.status, panel.display.drawing)
-    assert not panel.status.failed, panel.status.text
-
-
-def in_world(layer):
-    return np.array([layer.data_to_world(point) for point in layer.data])
-
-
-@pytest.fixture
 def fitted(qtbot, panel):
     panel.open_image(SAMPLE / "test" / "wing_31.jpg")
     wait(qtbot, panel.status)
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     return panel
 
 
@@ -48,9 +28,9 @@ def test_a_scaled_layer_is_fitted_from_points_in_another_scale(qtbot, panel):
     panel.viewer.add_image(IMAGES[0], scale=(0.25, 0.25), translate=(30, 900))
     truth = TRUTH / 4 + (30, 900)
     panel.start.value = panel.viewer.add_points((truth + 1) / 2, scale=(2, 2))
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     before = list(layers)
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     assert list(layers) == before
     assert distance(in_world(layers["Fitted landmarks"]), truth) < 0.5
     for point in truth:
@@ -186,7 +166,7 @@ def test_an_ellipse_holds_95_percent_of_its_normal():
 
 def test_fitters_are_compared_from_one_start(qtbot, fitted):
     table, ticked, starts = fitted.comparison.table, fitted.comparison.ticked(), []
-    press(qtbot, fitted, fitted.compare_button)
+    press_and_draw(qtbot, fitted, fitted.compare_button)
     for row, name in enumerate(wing_model().fitters):
         if name in ticked:
             table.selectRow(row)
@@ -200,7 +180,7 @@ def test_fitters_are_compared_from_one_start(qtbot, fitted):
 def test_an_unticked_fitter_is_hidden_and_results_survive_folding(qtbot, fitted):
     comparison, layers = fitted.comparison, fitted.viewer.layers
     fitted.compare_section.expand()
-    press(qtbot, fitted, fitted.compare_button)
+    press_and_draw(qtbot, fitted, fitted.compare_button)
     comparison.table.item(0, 0).setCheckState(Qt.CheckState.Unchecked)
     fitted.compare_section.collapse()
     assert "Other fitters" not in layers
@@ -239,10 +219,10 @@ def test_a_robust_fit_shows_what_is_covered_and_a_plain_one_takes_that_away(qtbo
     pixels[row - 20 : row + 20, column - 20 : column + 20] = 0
     panel.viewer.add_image(pixels)
     panel.options.robust.value = True
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     assert panel.viewer.layers["Covered pixels"].data[row, column]
     panel.options.robust.value = False
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     assert "Covered pixels" not in panel.viewer.layers
 
 
@@ -252,7 +232,7 @@ def test_both_papers_run_as_published(qtbot, panel):
     panel.viewer.add_image(IMAGES[0])
     panel.start.value = panel.viewer.add_points(TRUTH + 2)
     panel.fitter.value, panel.options.unit_steps.value, panel.options.paper_chain.value = "poic", True, True
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     expected = model.fit(IMAGES[0], start=TRUTH + 2, fitter="poic", unit_steps=True, robust="paper")
     np.testing.assert_allclose(panel.display.fitted.fit.shape, expected.shape)
     assert len(run_fitters(model, IMAGES[0], ["regression", "poic"], {"start": TRUTH}, unit_steps=True)) == 2

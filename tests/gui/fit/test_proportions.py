@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 from napari.components import ViewerModel
-from panel_kit import distance, wait, wing_model, wings
+from panel_kit import distance, in_world, press_and_draw, wait, wings
 
 from napari_aam.gui.drawn import labelled_planes
-from napari_aam.gui.fit.panel import FitPanel
 from napari_aam.gui.planes import LazyPlanes, Plane
 
 IMAGES, SHAPES = wings("test")
@@ -14,30 +13,12 @@ def squashed(image):
     return image.reshape(-1, 2, *image.shape[1:]).mean(axis=1).astype(np.uint8)
 
 
-def in_world(layer):
-    return np.array([layer.data_to_world(point) for point in layer.data])
-
-
-@pytest.fixture
-def panel(qtbot):
-    panel = FitPanel(ViewerModel())
-    qtbot.addWidget(panel)
-    panel.workspace.set_model(wing_model())
-    return panel
-
-
-def press(qtbot, panel, button):
-    button.native.click()
-    wait(qtbot, panel.status, panel.display.drawing)
-    assert not panel.status.failed, panel.status.text
-
-
 def test_unequal_scale_is_fitted_in_true_proportions_and_errors_have_the_units(qtbot, panel):
     image = panel.viewer.add_image(squashed(IMAGES[0]), scale=(0.2, 0.1), units="mm")
     truth = (SHAPES[0] - (0.5, 0)) / 10
     panel.truth.value = panel.viewer.add_points(truth, units="mm")
     panel.display.picture.value = "Reconstruction"
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     layers = panel.viewer.layers
     error = distance(in_world(layers["Fitted landmarks"]), truth)
     assert error < 0.15
@@ -55,12 +36,12 @@ def test_the_displayed_axes_are_fitted(qtbot, panel):
     viewer.dims.order = (2, 0, 1)
     viewer.dims.set_point(2, 1)
     panel.display.picture.value, panel.display.side_by_side.value = "Residual", True
-    press(qtbot, panel, panel.fit_button)
+    press_and_draw(qtbot, panel, panel.fit_button)
     points = viewer.layers["Fitted landmarks"].data
     assert distance(points[:, :2], SHAPES[1]) < 2 and (points[:, 2] == 1).all()
     np.testing.assert_allclose(viewer.layers["Residual"].extent.world, [(0, 0, 1), (299, 399, 1)])
     assert viewer.layers["Side by side"].data.shape[2] == 1
-    press(qtbot, panel, panel.stack_button)
+    press_and_draw(qtbot, panel, panel.stack_button)
     points = panel.stack_display.layer.data
     assert distance(points[points[:, 2] == 2, :2], SHAPES[2]) < 2
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Image
-from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
@@ -20,6 +19,7 @@ from napari_aam.gui.results import ResultLayers, marker_size
 from napari_aam.gui.shapes import NameTags
 from napari_aam.gui.style import LABELLED, WRONG, LayerName, point_style, ring_style
 from napari_aam.gui.threads import widget_tasks
+from napari_aam.gui.timers import single_shot_timer
 from napari_aam.images.orientation import transformed
 from napari_aam.labelling.session import Session
 from napari_aam.project.exchange import nearest_object
@@ -51,9 +51,7 @@ class LabelInspector:
         self._in_session: tuple[Session, Key] | None = None
         self._drawn = False
         # Deferred, as a layer must not be removed while napari is removing another.
-        self._after_removal = QTimer(panel)
-        self._after_removal.setSingleShot(True)
-        self._after_removal.timeout.connect(self._clear_if_image_is_gone)
+        self._after_removal = single_shot_timer(panel, self._clear_if_image_is_gone)
         removed = panel.viewer.layers.events.removed
         removed.connect(self._on_layer_removed)
         panel.destroyed.connect(lambda: removed.disconnect(self._on_layer_removed))

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from qtpy.QtCore import QTimer, Signal
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from napari_aam.formats.document import Column
 from napari_aam.formats.options import ROLES
+from napari_aam.gui.timers import single_shot_timer
 
 
 class ColumnList(QWidget):
@@ -29,10 +30,8 @@ class ColumnList(QWidget):
         self.tree.itemSelectionChanged.connect(self._offer_roles)
         self.role.activated.connect(self._choose)
         # The list can scroll only once the dialog has given it its size.
-        self._first, self._scrolling = 0, QTimer(self)
-        self._scrolling.setSingleShot(True)
+        self._first, self._scrolling = 0, single_shot_timer(self, self._scroll)
         self._scrolling.setInterval(50)
-        self._scrolling.timeout.connect(self._scroll)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.tree)

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QSizePolicy, QWidget
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.scheme import Scheme
+from napari_aam.gui.qt_images import to_qimage
 from napari_aam.gui.style import FITTED, LABELLED, MARKED, RIM, TAG
 from napari_aam.images.display import to_rgb
 from napari_aam.images.orientation import transformed
@@ -31,10 +32,7 @@ def load_preview_image(source: PathLike) -> PreviewImage:
     pixels = np.atleast_3d(pixels)
     pixels = np.nan_to_num(pixels[..., :3] if pixels.shape[2] in (3, 4) else pixels[..., :1])
     low, high = (0, 255) if pixels.dtype == np.uint8 else np.percentile(pixels[::4, ::4] * 1.0, (0.2, 99.8))
-    shown = to_rgb(pixels, (low, high))
-    data = shown.tobytes()
-    image = QImage(data, shown.shape[1], len(shown), shown.strides[0], QImage.Format.Format_RGB888)
-    return PreviewImage(image.copy(), size, upright)
+    return PreviewImage(to_qimage(to_rgb(pixels, (low, high))), size, upright)
 
 
 class LandmarkView(QWidget):

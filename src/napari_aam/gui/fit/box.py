@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
 
 from napari_aam.gui.planes import Plane
 from napari_aam.gui.results import ResultLayers
+from napari_aam.gui.shapes import box_sides
 from napari_aam.gui.style import DOUBTFUL, LayerName
 
 
@@ -44,13 +44,11 @@ class BoxTool:
 
     def _drag(self, layer: Layer, event: Any) -> Iterator[None]:
         plane = Plane.on_screen(self._viewer, layer)
-        top, left = plane.position_at(event.position)
+        start = plane.position_at(event.position)
         box = None
         yield
         while event.type == "mouse_move":
-            bottom, right = plane.position_at(event.position)
-            corners = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
-            sides = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
+            sides = box_sides(start, plane.position_at(event.position))
             box = self._layers.lines(LayerName.START_BOX, sides, plane, edge_color=DOUBTFUL, opacity=1)
             yield
         if box is not None:

@@ -4,7 +4,7 @@ from napari.components import ViewerModel
 
 from napari_aam.gui.fit.display import FitOnPlane
 from napari_aam.gui.results import ResultLayers
-from napari_aam.gui.shapes import segments
+from napari_aam.gui.shapes import model_segments
 from napari_aam.gui.style import GUIDE, LayerName
 from napari_aam.gui.tables import ChoiceTable
 
@@ -39,5 +39,5 @@ class CandidateTable(ChoiceTable):
         if fitted is None or row is None or not (self._open and fitted.fit.candidates):
             self.layers.remove()
             return
-        outline = segments(fitted.fit.candidates[row].shape, fitted.model)
+        outline = model_segments(fitted.fit.candidates[row].shape, fitted.model)
         self.layers.lines(LayerName.CANDIDATE, outline, fitted.plane, edge_color=GUIDE, opacity=1)

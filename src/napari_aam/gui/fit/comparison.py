@@ -25,7 +25,7 @@ from napari_aam.gui.planes import Plane
 from napari_aam.gui.plot import Plot
 from napari_aam.gui.proportions import PixelLength
 from napari_aam.gui.results import ResultLayers
-from napari_aam.gui.shapes import segments
+from napari_aam.gui.shapes import model_segments
 from napari_aam.gui.style import FAINT, FITTER_COLOURS, LayerName
 from napari_aam.gui.tables import ChoiceTable
 
@@ -164,7 +164,7 @@ class FitterComparison(QWidget):
         if not (others and self._open):
             self.layers.remove()
             return
-        meshes = np.array([segments(other.fit.shape, other.model) for other in others])
+        meshes = np.array([model_segments(other.fit.shape, other.model) for other in others])
         layer = self.layers.lines(LayerName.FITTERS, meshes, others[0].plane, width=1, opacity=FAINT)
         if meshes.size:
             colours = [FITTER_COLOURS[other.fit.fitter] for other in others]

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractListModel, QModelIndex, QPointF, QRect, QSize, Qt, Signal
+from qtpy.QtCore import QModelIndex, QPointF, QRect, QSize, Qt, Signal
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPen
 from qtpy.QtWidgets import (
     QListView,
@@ -13,8 +13,9 @@ from qtpy.QtWidgets import (
 )
 
 from napari_aam.core.arrays import Array
-from napari_aam.gui.label.lazy_pictures import LazyPictures
-from napari_aam.gui.label.painting import at, point_colours, segments, status_text, to_qimage
+from napari_aam.gui.label.lazy_pictures import KeyListModel, LazyPictures
+from napari_aam.gui.label.painting import at, point_colours, segments, status_text
+from napari_aam.gui.qt_images import to_qimage
 from napari_aam.gui.style import FITTED, NEUTRAL, RIM
 from napari_aam.labelling.landmark_review import (
     AlignedCrop,
@@ -25,18 +26,6 @@ from napari_aam.project.records import Key, Record
 
 _SIDE, _CAPTION, _MARGIN = 156, 34, 4
 ONE_COLUMN = _SIDE + 6 * _MARGIN  # The width of a view that has room for one.
-
-
-class _KeyModel(QAbstractListModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.keys: list[Key] = []
-
-    def rowCount(self, parent: Any = None) -> int:
-        return len(self.keys)
-
-    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        return str(self.keys[index.row()]) if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class _CropDelegate(QStyledItemDelegate):
@@ -63,7 +52,7 @@ class CropView(QListView):
 
     def __init__(self, session: Session, task: str) -> None:
         super().__init__()
-        self._session, self._model = session, _KeyModel()
+        self._session, self._model = session, KeyListModel([])
         self.pictures = LazyPictures(self, session.tasks, task)
         self._mean, self._index, self._share = np.empty((0, 2)), 0, 1.0
         self.setModel(self._model)

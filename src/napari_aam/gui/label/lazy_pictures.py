@@ -1,16 +1,31 @@
-"""The pictures of a grid, read in a worker as their cells come into view."""
+"""The objects of a grid, and their pictures, which are read in a worker as their cells come into view."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QAbstractListModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView
 
+from napari_aam.gui.timers import single_shot_timer
 from napari_aam.labelling.tasks import Tasks
 from napari_aam.project.records import Key
 
 _MOST_KEPT, _BATCH_SIZE = 300, 4
+
+
+class KeyListModel(QAbstractListModel):
+    """A row for each of `keys`."""
+
+    def __init__(self, keys: list[Key]) -> None:
+        super().__init__()
+        self.keys = keys
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.keys)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return str(self.keys[index.row()]) if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class LazyPictures:
@@ -20,9 +35,7 @@ class LazyPictures:
         self._view, self._tasks, self.task = view, tasks, task
         self.kept: OrderedDict[Key, tuple[Hashable, Any]] = OrderedDict()
         self._wanted: dict[Key, tuple[Hashable, Callable[[], Any]]] = {}
-        self._timer = QTimer(view)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._read)
+        self._timer = single_shot_timer(view, self._read)
 
     def want(self, key: Key, version: Hashable, read: Callable[[], Any]) -> None:
         """Call this when painting a cell. Unless that `version` is kept, it is read and painted again."""

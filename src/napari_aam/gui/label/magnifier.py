@@ -7,7 +7,7 @@ from qtpy.QtGui import QColor, QCursor, QPainter, QPixmap, QTransform
 from qtpy.QtWidgets import QLabel, QWidget
 
 from napari_aam.core.arrays import Array
-from napari_aam.gui.label.painting import to_qimage
+from napari_aam.gui.qt_images import to_qimage
 from napari_aam.gui.style import GUIDE
 from napari_aam.images.display import to_rgb
 

@@ -10,6 +10,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.gui.label.layers import SessionLayers
 from napari_aam.gui.label.magnifier import Magnifier
 from napari_aam.gui.label.objects import object_at
+from napari_aam.gui.shapes import box_sides
 from napari_aam.gui.style import LayerName
 from napari_aam.images.orientation import transformed
 from napari_aam.labelling.edits import about_centre
@@ -184,9 +185,8 @@ class MouseGestures:
             self._magnifier.show_at(image, position, self._viewer.scene.camera.zoom)
 
     def _show_guide(self, start: Array, end: Array) -> None:
-        corners = np.array([start, (start[0], end[1]), end, (end[0], start[1])])
-        sides = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
-        self._layers.lines(LayerName.GUIDE, sides if self.tool == "box" else np.array([[start, end]]))
+        lines = box_sides(start, end) if self.tool == "box" else np.array([[start, end]])
+        self._layers.lines(LayerName.GUIDE, lines)
 
     def nearest(self, shape: Array, position: Array, reach: float = GRAB_RADIUS) -> int | None:
         distances = np.hypot(*(shape - position).T) * self._viewer.scene.camera.zoom

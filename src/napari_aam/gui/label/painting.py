@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF
-from qtpy.QtGui import QColor, QImage, QPainter, QPen
+from qtpy.QtGui import QColor, QPainter, QPen
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
+from napari_aam.gui.qt_images import to_qimage
 from napari_aam.gui.style import FITTED, LABELLED, MARKED, NEUTRAL, RIM, UNCERTAINTY_RAMP
 from napari_aam.labelling.pictures import Thumbnail
 from napari_aam.model.procrustes import object_size
@@ -52,12 +53,6 @@ def segments(shape: Array, scheme: Scheme) -> Array:
     """The scheme's edges and curves as (segments, 2 ends, 2), without those that lack an end."""
     ends = shape[np.array(scheme.lines, int).reshape(-1, 2)]
     return ends[np.isfinite(ends).all(axis=(1, 2))]
-
-
-def to_qimage(pixels: Array) -> QImage:
-    """Convert uint8 pixels (rows, columns, 3)."""
-    rows, columns = pixels.shape[:2]
-    return QImage(pixels.tobytes(), columns, rows, 3 * columns, QImage.Format.Format_RGB888).copy()
 
 
 def at(point: Array) -> QPointF:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from napari.layers import Layer, Points
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 
 from napari_aam.core.labels import Labels
 from napari_aam.core.words import listing
@@ -18,6 +18,7 @@ from napari_aam.gui.results import RESULT, ResultLayers
 from napari_aam.gui.shapes import NameTags
 from napari_aam.gui.slice_files import files_of
 from napari_aam.gui.threads import widget_tasks
+from napari_aam.gui.timers import single_shot_timer
 
 _SETTLED = 30  # milliseconds
 
@@ -39,9 +40,7 @@ class PointNumbers(QObject):
         self._points: Points | None = None
         self._caption = ""
         # napari may be in the middle of an edit, or of changing the list of layers.
-        self._timer = timer = QTimer(self)
-        timer.setSingleShot(True)
-        timer.timeout.connect(self.draw)
+        self._timer = single_shot_timer(self, self.draw)
         dims, soon = viewer.dims.events, self._draw_soon
         events = viewer.layers.selection.events.active, viewer.layers.events.removed, dims.point, dims.order
         for event in events:

@@ -9,7 +9,6 @@ from magicgui.widgets import CheckBox, Label, SpinBox
 from napari.components import ViewerModel
 from napari.layers import Image
 from natsort import natsorted
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_aam.core.arrays import Array
@@ -26,6 +25,7 @@ from napari_aam.gui.status import PlainLabel, StatusLine
 from napari_aam.gui.style import LABELLED, WRONG, LayerName, point_style
 from napari_aam.gui.tables import ChoiceTable
 from napari_aam.gui.threads import widget_tasks
+from napari_aam.gui.timers import single_shot_timer
 from napari_aam.gui.workspace import workspace_of
 from napari_aam.project.exchange import nearest_object, to_labels
 from napari_aam.project.records import FINISHED, Status
@@ -60,9 +60,7 @@ class ShapeSpacePlot(QWidget):
         self.up.changed.connect(self._draw)
         self.plot.clicked.connect(self._pick)
         self._opened: Image | None = None
-        self._after_removal = QTimer(self)
-        self._after_removal.setSingleShot(True)
-        self._after_removal.timeout.connect(self._remove_points_without_image)
+        self._after_removal = single_shot_timer(self, self._remove_points_without_image)
         viewer.layers.events.removed.connect(self._on_layer_removed)
 
     def set_open(self, is_open: bool) -> None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import CheckBox, ComboBox, RadioButtons, SpinBox
 from napari.components import ViewerModel
-from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array
 from napari_aam.gui.choosers import LayerChoice, ask_file, ask_folder, ask_new_file
@@ -19,6 +18,7 @@ from napari_aam.gui.reconstruct.display import PICTURES, ReconstructionImages, R
 from napari_aam.gui.reconstruct.painter import FILLS, OcclusionPainter, covered
 from napari_aam.gui.results import is_input
 from napari_aam.gui.status import PlainLabel
+from napari_aam.gui.timers import single_shot_timer
 from napari_aam.gui.warming import warm_up
 from napari_aam.images.listing import folder_contents
 from napari_aam.images.reading import ImageFile
@@ -42,10 +42,8 @@ class ReconstructPanel(ImagePanel):
         super().__init__(napari_viewer)
         self.subspace: FastRobustPCA | None = None
         # Deferred: napari signals a stroke before writing it, and a removal before it has finished.
-        self._after_stroke, self._after_move = (QTimer(self) for _ in range(2))
-        for timer, action in ((self._after_stroke, self._refresh), (self._after_move, self._follow_image)):
-            timer.setSingleShot(True)
-            timer.timeout.connect(action)
+        self._after_stroke = single_shot_timer(self, self._refresh)
+        self._after_move = single_shot_timer(self, self._follow_image)
         self.display, self.painter = (
             ReconstructionLayers(self.viewer),
             OcclusionPainter(self.viewer, self._painted),
