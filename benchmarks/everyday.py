@@ -12,10 +12,12 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -36,6 +38,7 @@ class Version:
 
     def __init__(self, source, scratch):
         self.scratch = scratch
+        scratch.mkdir(parents=True, exist_ok=True)
         kept = {
             name: value
             for name, value in os.environ.items()
@@ -47,6 +50,7 @@ class Version:
             "XDG_CACHE_HOME": str(scratch / "cache"),
             "XDG_DATA_HOME": str(scratch / "data"),
         }
+        self.run(sys.executable, "-m", "compileall", "-q", source)
 
     def folder(self, part):
         """A new folder with the images of `part`, and their labels."""
@@ -92,55 +96,67 @@ class Version:
         return {"seconds": np.median([run["seconds"] for run in runs])}
 
 
+class Row(NamedTuple):
+    """`measure` is a function of the version. Unless the row is `compared`, the baseline is spared it."""
+
+    title: str
+    measure: Callable
+    compared: bool = True
+
+
 class Rows:
-    """Each public method yields the rows of one job: a title, and a function of the version."""
+    """Each public method yields the `Row`s of one job."""
 
     def __init__(self, data, scratch):
         self._data, self._scratch = data, scratch
         self._wings = read_part(data / "wings", "train")
         self._labelled = cache(self._label_ten)
 
+    def first_launch(self):
+        def first(version):
+            folder = version.folder(self._wings.take(20))
+            version.run(*JOBS, "prepare", folder, 10)
+            shutil.rmtree(version.scratch / "kernels", ignore_errors=True)
+            return version.run(*JOBS, "launch", folder, "proposal")
+
+        yield Row("First launch, to a proposal", first)
+
+    def launch(self):
+        def until(what):
+            return lambda version: version.median(*JOBS, "launch", self._labelled(version), what)
+
+        yield Row("napari alone, to an image", until("bare"), compared=False)
+        yield Row("Second launch, to an image", until("image"))
+
     def retrain20(self):
-        yield "Retraining at 20 photographs", lambda version: self._retrain(version, 20)
+        yield Row("Retraining at 20 photographs", lambda version: self._retrain(version, 20))
 
     def retrain300(self):
-        yield "Retraining at 300 photographs", lambda version: self._retrain(version, 300)
+        yield Row("Retraining at 300 photographs", lambda version: self._retrain(version, 300))
 
     def session(self):
-        yield "Labelling 15 photographs", lambda version: version.job("label", self._photographs(range(15)))
+        part = self._photographs(range(15))
+        yield Row("Labelling 15 photographs", lambda version: version.job("label", part))
 
     def threads(self):
         chests = read_part(self._data / "chests", "train")
-        one = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        for title, settings in [
-            ("", {}),
-            (", one BLAS thread", one),
-            (", one core", one | {"EVERYDAY_CORES": "1"}),
-        ]:
-            yield (
-                f"Fit all, {len(chests.paths) - 20} images of 166 landmarks{title}",
-                lambda version, settings=settings: version.job("fit_all", chests, 20, **settings),
+        unseen, one = len(chests.paths) - 20, {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        ways = {"": {}, ", one BLAS thread": one, ", one core": one | {"EVERYDAY_CORES": "1"}}
+        for times, way in [*((1, way) for way in ways), (4, ""), (4, ", one core")]:
+            rows = [*range(20), *list(range(20, 20 + unseen)) * times]
+            part = Part([chests.paths[row] for row in rows], chests.shapes[rows])
+            yield Row(
+                f"Fit all, {times * unseen} images of 166 landmarks{way}",
+                lambda version, part=part, way=way: version.job("fit_all", part, 20, **ways[way]),
+                compared=times == 1 and not way,
             )
 
     def enter(self):
         part = self._photographs(range(39))
-        yield (
+        yield Row(
             "Enter at 15 photographs, then Fit all on 24",
             lambda version: version.job("fit_all", part, 15, "yes"),
         )
-
-    def launch(self):
-        def first(version):
-            empty = {"NUMBA_CACHE_DIR": str(version.scratch / "no kernels")}
-            return version.run(*JOBS, "launch", self._labelled(version), "proposal", **empty)
-
-        for title, until in [("napari alone, to an image", "bare"), ("Second launch, to an image", "image")]:
-            yield (
-                title,
-                lambda version, until=until: version.median(*JOBS, "launch", self._labelled(version), until),
-            )
-        self._labelled.cache_clear()  # The new project has no proposal yet.
-        yield "First launch, to a proposal", first
 
     def command(self):
         def fit(version):
@@ -148,11 +164,11 @@ class Rows:
             output = ("-o", version.scratch / "fit.csv", "--overwrite")
             return version.median(*COMMAND, "fit", folder / "model.aam", folder / "000.jpg", *output)
 
-        yield "`napari-aam fit` of one image", fit
+        yield Row("`napari-aam fit` of one image", fit)
 
     def subspace(self):
         part = self._enlarged(read_part(self._data / "portraits", "train").take(40), (1000, 1000), "portrait")
-        yield (
+        yield Row(
             "FR-PCA's training, 40 colour megapixel images",
             lambda version: version.job("train_subspace", part),
         )
@@ -164,7 +180,7 @@ class Rows:
 
     def _label_ten(self, version):
         folder = version.folder(self._wings.take(20))
-        version.run(*JOBS, "prepare", folder, 10)
+        version.run(*JOBS, "prepare", folder, 10, "model.aam")
         return folder
 
     def _photographs(self, rows):
@@ -206,19 +222,24 @@ def main(options):
     scratch = options.keep or options.scratch
     sources = {"baseline": options.baseline, "now": Path(aam.__file__).parents[1]}
     versions = {name: Version(source.resolve(), scratch / name) for name, source in sources.items() if source}
-    compiling = [sys.executable, "-c", "import napari_aam.aam.warmup as module; module.compile_kernels()"]
-    for version in versions.values():
-        shutil.rmtree(version.scratch / "no kernels", ignore_errors=True)
-        version.scratch.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda version: version.run(*compiling), versions.values()))
-
     rows = Rows(options.data, scratch)
-    header("job", *versions, "gain")
-    for name in options.rows:
-        for title, measure in getattr(rows, name)():
-            results = [measure(version) for version in versions.values()]
-            row(title, *map(describe, results), f"{results[0]['seconds'] / results[-1]['seconds']:.1f}x")
+
+    def print_rows(name):
+        for title, measure, compared in getattr(rows, name)():
+            if compared and options.baseline:
+                before, now = map(measure, versions.values())
+                row(title, describe(before), describe(now), f"{before['seconds'] / now['seconds']:.1f}x")
+            else:
+                row(title, "", describe(measure(versions["now"])), "")
+
+    header("job", "baseline", "now", "gain")
+    if "first_launch" in options.rows:  # It comes first, since the other jobs can use what it compiles.
+        print_rows("first_launch")
+    if others := [name for name in options.rows if name != "first_launch"]:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda version: version.run(*JOBS, "compile_all", scratch), versions.values()))
+    for name in others:
+        print_rows(name)
 
 
 def describe(figures):

@@ -6,6 +6,8 @@ have ten times as much of one thing. Quick work is done three times, and the med
 
 fit, robust_fit, correct and view are of one image. reconstruct trains FR-PCA and then explains one image,
 evaluate cross-validates over two folds, and accept lasts until the next image has its proposal.
+find searches one image with 2 objects, or 20 for ten times the images. trace follows the edges round one
+object, and outline fits a model with a closed curve. measure, masks and geomorph write all the images' files.
 In a panel, fit, fit_many, reconstruct, track and open include napari's making the layers for the result.
 """
 

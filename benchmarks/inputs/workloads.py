@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from PIL import Image
+from scipy.spatial import ConvexHull
 
 import napari_aam as aam
 from benchmarks.harness.sets import read_part
+from napari_aam.project.exchange import import_labels
 
 IMAGES = 10
 # The factors on the images, the landmarks and the pixels.
@@ -53,7 +55,41 @@ class Workload:
 
     @cached_property
     def model_file(self):
-        self.model.save(path := self.new("model.aam"))
+        return self._saved(self.model)
+
+    @cached_property
+    def outlined(self):
+        """The labels, with a closed curve round the outermost landmarks, and two measurements."""
+        rim, names = ConvexHull(self.shapes.mean(axis=0)).vertices.tolist(), self.labels.names
+        measurements = [
+            aam.Measurement("span", "distance", names[:2]),
+            aam.Measurement("inside", "area", [names[index] for index in rim]),
+        ]
+        scheme = aam.Scheme(names, curves=[(*rim, rim[0])], measurements=measurements)
+        return aam.Labels(self.paths, self.shapes, scheme)
+
+    @cached_property
+    def outline_model(self):
+        return aam.train(self.paths, self.shapes, scheme=self.outlined.scheme)
+
+    @cached_property
+    def outline_model_file(self):
+        return self._saved(self.outline_model)
+
+    @cached_property
+    def outlined_project(self):
+        folder, labels = self.unlabelled(), self.outlined
+        with aam.Project(folder) as project:
+            import_labels(
+                project, aam.Labels([folder / path.name for path in self.paths], labels.shapes, labels.scheme)
+            )
+        return folder
+
+    @cached_property
+    def tray(self):
+        """An image with a copy of the unseen one for every five images."""
+        copies = (1, 2) if len(self.paths) == IMAGES else (4, 5)
+        Image.fromarray(np.tile(aam.read_image(self.unseen), (*copies, 1))).save(path := self.new("tray.jpg"))
         return path
 
     @cached_property
@@ -67,6 +103,10 @@ class Workload:
         turns = np.arange(len(self.paths)) / 5
         shifts = (_PAN * len(pixels) * np.column_stack([np.sin(turns), np.cos(turns)])).astype(int)
         return self._stacked([np.roll(pixels, shift, (0, 1)) for shift in shifts])
+
+    def _saved(self, model):
+        model.save(path := self.new("model.aam"))
+        return path
 
     def _stacked(self, frames):
         tifffile.imwrite(path := self.new("stack.tif"), np.array(frames), metadata={"axes": "TYXS"})

@@ -128,15 +128,24 @@ def train_subspace(folder):
     return {"seconds": time.perf_counter() - start}
 
 
-def prepare(folder, count):
-    """Confirm the last `count` images, and save their model."""
+def compile_all(_):
+    from napari_aam.aam.warmup import compile_kernels
+
+    compile_kernels()
+    load_kernels()
+    return {}
+
+
+def prepare(folder, count, model=""):
+    """Confirm the last `count` images, and save their `model` if it is named."""
     import napari_aam as aam
 
     labels = labels_of(folder)
     rows = range(len(labels) - int(count), len(labels))
     with aam.Project(folder) as project:
         confirm(project, labels, rows)
-    aam.train(labels.images[rows.start :], labels.shapes[rows.start :]).save(folder / "model.aam")
+    if model:
+        aam.train(labels.images[rows.start :], labels.shapes[rows.start :]).save(folder / model)
     return {}
 
 

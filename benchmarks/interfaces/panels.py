@@ -45,17 +45,7 @@ class Panels:
         return work
 
     def write(self, job):
-        panel, target = self._front("Label"), job.new("labels.tps")
-
-        def work():
-            dialog = ExportDialog(panel, job.labels, target.parent)
-            dialog.format.setCurrentIndex(dialog.format.findData("tps"))
-            dialog.show()
-            _finish(dialog)
-            _finish(dialog, dialog.export_button.click)
-            assert any(target.parent.glob("*.tps"))
-
-        return work
+        return self._export(job, job.labels, "tps")
 
     def train(self, job):
         panel = self._front("Model")
@@ -110,6 +100,35 @@ class Panels:
         panel = self._fit_panel(job, job.film_file)
         return lambda: _finish(panel, panel.track)
 
+    def find(self, job):
+        panel = self._fit_panel(job, job.tray, several=True)
+        return lambda: _finish(panel, panel.fit, lambda: panel.display.drawing.busy)
+
+    def outline(self, job):
+        work = self.fit(job)
+        self.workspace.set_model(job.outline_model)
+        return work
+
+    def measure(self, job):
+        panel, target = self._front("Label"), job.new("table.csv")
+        _finish(panel, lambda: panel.open_folder(job.outlined_project))
+        editor = panel.editor
+        settle(lambda: editor.session.tasks.busy)
+
+        def work():
+            editor.morphometry.measurements.begin()
+            editor.morphometry.measurements.save_table(target)
+            settle(lambda: "measure" in editor.session.tasks)
+            assert target.exists()
+
+        return work
+
+    def masks(self, job):
+        return self._export(job, job.outlined, "masks")
+
+    def geomorph(self, job):
+        return self._export(job, job.outlined, "geomorph")
+
     def open(self, job):
         panel, folder = self._front("Label"), job.unlabelled()
         return lambda: _finish(
@@ -131,10 +150,24 @@ class Panels:
         pause(0.02)
         return self.panels[name]
 
-    def _fit_panel(self, job, path, robust=False):
+    def _export(self, job, labels, format):
+        panel, folder = self._front("Label"), job.new("export").parent
+
+        def work():
+            dialog = ExportDialog(panel, labels, folder)
+            dialog.format.setCurrentIndex(dialog.format.findData(format))
+            dialog.show()
+            _finish(dialog)
+            _finish(dialog, dialog.export_button.click)
+            assert any(folder.iterdir())
+
+        return work
+
+    def _fit_panel(self, job, path, robust=False, several=None):
         panel = self._front("Fit")
         self.workspace.set_model(job.model)
         panel.options.robust.value, panel.display.picture.value = robust, "Image"
+        panel.options.several.value = several
         _finish(panel, lambda: panel.open_image(path))
         pause(0.02)
         return panel

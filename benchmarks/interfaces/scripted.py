@@ -46,6 +46,27 @@ class Python:
     def track(self, job):
         return partial(aam.track, job.model, job.film_file)
 
+    def find(self, job):
+        return partial(job.model.find, job.tray)
+
+    def trace(self, job):
+        clicks = job.truth[list(job.outlined.scheme.curves[0][:-1])]
+        return partial(aam.trace_edge, aam.read_image(job.unseen), clicks, closed=True)
+
+    def outline(self, job):
+        model = job.outline_model
+        return lambda: model.fit(job.unseen).score
+
+    def measure(self, job):
+        labels, target = job.outlined, job.new("table.csv")
+        return lambda: aam.measure(labels).save(target)
+
+    def masks(self, job):
+        return partial(aam.write_landmarks, job.outlined, job.new("masks"), "masks")
+
+    def geomorph(self, job):
+        return partial(aam.write_landmarks, job.outlined, job.new("geomorph"), "geomorph")
+
     def open(self, job):
         folder = job.unlabelled()
         return lambda: aam.Session(aam.Project(folder)).close()
@@ -89,9 +110,24 @@ class CommandLine:
     def track(self, job):
         return _fit(job, job.film_file, "--track")
 
+    def find(self, job):
+        return _fit(job, job.tray, "--several")
 
-def _fit(job, *arguments):
-    return _command("fit", job.model_file, *arguments, "--workers", 1, "-o", job.new("fitted.csv"))
+    def outline(self, job):
+        return _fit(job, job.unseen, model=job.outline_model_file)
+
+    def measure(self, job):
+        return _command("measure", job.outlined_project, "-o", job.new("table.csv"))
+
+    def masks(self, job):
+        return _command("convert", job.outlined_project, job.new("masks"), "--to", "masks")
+
+    def geomorph(self, job):
+        return _command("convert", job.outlined_project, job.new("geomorph"), "--to", "geomorph")
+
+
+def _fit(job, *arguments, model=None):
+    return _command("fit", model or job.model_file, *arguments, "--workers", 1, "-o", job.new("fitted.csv"))
 
 
 def _command(*arguments):
