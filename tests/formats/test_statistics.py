@@ -8,7 +8,7 @@ import pytest
 import tifffile
 from formats_kit import assert_shapes, touch_images
 
-from napari_aam import Labels, Scheme, read_landmarks, write_landmarks
+from napari_aam import Labels, Measurement, Scheme, read_landmarks, write_landmarks
 from napari_aam.model.hands import other_hand, reflected
 
 KITE = np.array([[10.0, 20], [20, 50], [50, 40], [35, 10]])
@@ -144,3 +144,15 @@ def test_shapes_too_variable_to_tell_are_not_reflected_but_named(tmp_path):
     written, notes = written_shapes(labels, tmp_path, "tps")
     np.testing.assert_allclose(written[..., 0], shapes[..., 1])
     assert "vary too much to tell: 3.png." in notes
+
+
+@pytest.mark.parametrize("format", ["geomorph", "procrustes", "tps"])
+def test_measurements_are_written_or_said_to_be_lost(both_hands, tmp_path, format):
+    scheme = replace(both_hands.scheme, measurements=[Measurement("span", "distance", ["1", "2"])])
+    labels = replace(both_hands, scheme=scheme, columns={"scale": [0.5] * 8, "unit": ["mm"] * 8})
+    notes = " ".join(write_landmarks(labels, path := tmp_path / format, format))
+    assert ("the measurements" in notes) == (format == "tps")
+    if format != "tps":
+        rows = table(path / "specimens.csv" if path.is_dir() else path)
+        spans = np.linalg.norm(labels.shapes[:, 0] - labels.shapes[:, 1], axis=1) / 2
+        np.testing.assert_allclose([float(row["span_mm"]) for row in rows], spans)

@@ -32,7 +32,8 @@ class Writer:
     """How a format is written, and how the Export dialog offers it."""
 
     write: Callable[[Export], Mapping[Path, Content]]
-    # What the file keeps: entries of EVERYTHING ("gaps" are missing landmarks), or names of single columns.
+    # What the file keeps: entries of EVERYTHING ("gaps" are missing landmarks), names of single columns, or
+    # "measurements".
     holds: tuple[str, ...]
     purpose: str
     file_name: str  # The name that the dialog suggests.

@@ -12,6 +12,7 @@ from napari_aam.core.measurement import dimensions, lacking_landmarks
 from napari_aam.core.measuring import measure_shapes, unclear_curves
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
+from napari_aam.formats.export import Export
 from napari_aam.images.info import ImageInfo
 from napari_aam.images.reading import pixel_proportions, pixel_width, readable_infos
 from napari_aam.model.procrustes import object_sizes
@@ -76,6 +77,15 @@ class Ruler:
                 f"{', '.join(self.units)}."
             )
         return notes
+
+
+def measured_columns(export: Export) -> dict[str, list[float]]:
+    """The measurements of an export, by their headings. Any empty cells are explained in its notes."""
+    if not export.scheme.measurements:
+        return {}
+    ruler = Ruler(export.labels)
+    export.notes += ruler.notes(export.titles)
+    return by_heading(ruler.columns())
 
 
 def by_heading(columns: Sequence[MeasurementColumn]) -> dict[str, list[float]]:

@@ -146,6 +146,7 @@ def _losses(export: Export, title: str, holds: tuple[str, ...]) -> list[str]:
         "edges": ("the edges", scheme.edges),
         "pairs": ("the left-right pairs", scheme.pairs),
         "curves": ("which points form curves", scheme.curves),
+        "measurements": ("the measurements", scheme.measurements),
     }
     lost = [words for part, (words, there) in present.items() if there and part not in holds]
     if "columns" not in holds:

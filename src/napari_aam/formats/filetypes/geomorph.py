@@ -7,6 +7,7 @@ from napari_aam.core.curves import sliders
 from napari_aam.formats.export import Export
 from napari_aam.formats.format import EVERYTHING, Format, Writer
 from napari_aam.formats.headings import extra_columns
+from napari_aam.formats.measurement_columns import measured_columns
 from napari_aam.formats.morphometrics import ComparableShapes
 from napari_aam.formats.spreadsheet import write_rows
 from napari_aam.formats.tps_writing import tps_text
@@ -30,6 +31,10 @@ read_indices <- function(file) {
 
 specimens <- read_text("specimens.csv")
 specimens$reflected <- as.logical(specimens$reflected)
+# Any measurements are the columns after left_out.
+numbers <- names(specimens) %in% c("score", "corrections", "scale") |
+  seq_along(specimens) > match("left_out", names(specimens))
+specimens[numbers] <- lapply(specimens[numbers], type.convert, as.is = TRUE)
 sliders <- read_indices("sliders.csv")
 links <- read_indices("links.csv") # For plotAllSpecimens and plotRefToTarget.
 pairs <- read_indices("pairs.csv") # For bilat.symmetry(land.pairs = pairs).
@@ -73,15 +78,16 @@ def write(export: Export) -> dict[Path, str]:
 
 def _specimens(export: Export, shapes: ComparableShapes, usable: set[int]) -> list[list]:
     """A row for each record of the TPS file. `unit` is that of the coordinates as geomorph reads them."""
-    columns = extra_columns(export, ("reflected", "left_out"))
-    columns = {name: values for name, values in columns.items() if name not in _OWN_COLUMNS}
-    header = ["id", "image", "object", *columns, "scale", "unit", "reflected", "left_out"]
+    columns, measured = extra_columns(export, ("reflected", "left_out")), measured_columns(export)
+    columns = {name: values for name, values in columns.items() if name not in (*_OWN_COLUMNS, *measured)}
+    header = ["id", "image", "object", *columns, "scale", "unit", "reflected", "left_out", *measured]
     body = [
         [
             *(export.distinct_ids[row], export.paths[row], export.objects[row]),
             *(values[row] for values in columns.values()),
             *(scale, shapes.unit if scale > 0 else "pixels", bool(shapes.reflected[row])),
             None if row in usable else export.faults[row] or "missing landmarks",
+            *(values[row] for values in measured.values()),
         ]
         for row, scale in enumerate(shapes.scales.tolist())
     ]
@@ -98,7 +104,7 @@ FORMAT = Format(
     (),
     writer=Writer(
         write,
-        holds=EVERYTHING,
+        holds=(*EVERYTHING, "measurements"),
         purpose="TPS, sliders, links, pairs, specimens and an R script",
         file_name="geomorph",
         menu_rank=12,

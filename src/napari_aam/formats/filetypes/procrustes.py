@@ -7,6 +7,7 @@ import numpy as np
 from napari_aam.formats.export import Export
 from napari_aam.formats.format import Format, Writer
 from napari_aam.formats.headings import extra_columns
+from napari_aam.formats.measurement_columns import measured_columns
 from napari_aam.formats.morphometrics import ComparableShapes
 from napari_aam.formats.spreadsheet import write_rows
 from napari_aam.model.procrustes import align_shapes
@@ -29,7 +30,7 @@ def write(export: Export) -> dict[Path, str]:
         export.notes.append(f"{unscaled} of the objects have no scale, so their size is in pixels alone.")
     own = ("scale", "unit", "object", "failed")
     columns = {name: values for name, values in extra_columns(export, ()).items() if name not in own}
-    columns = export.object_column | columns
+    columns = export.object_column | columns | measured_columns(export)
     if export.mirror_images and export.reflect:
         columns["mirrored"] = shapes.reflected.tolist()
     header = [
@@ -57,7 +58,7 @@ FORMAT = Format(
     (".csv",),
     writer=Writer(
         write,
-        holds=("names", "gaps", "columns"),
+        holds=("names", "gaps", "columns", "measurements"),
         purpose="aligned shapes, centroid size and shape scores",
         file_name="procrustes.csv",
         menu_rank=20,

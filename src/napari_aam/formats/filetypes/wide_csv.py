@@ -8,7 +8,7 @@ from napari_aam.formats.document import Document, is_number
 from napari_aam.formats.export import Export
 from napari_aam.formats.format import TABLE_SUFFIXES, Format, Reader, Writer
 from napari_aam.formats.headings import ORIGIN, TOP_LEFT, extra_columns
-from napari_aam.formats.measurement_columns import Ruler, by_heading
+from napari_aam.formats.measurement_columns import measured_columns
 from napari_aam.formats.raw_labels import RawLabels
 from napari_aam.formats.spreadsheet import DelimitedText, Table, write_rows
 from napari_aam.formats.tables import read_table
@@ -41,10 +41,7 @@ def _layout(delimited: DelimitedText, least_numbers: int) -> tuple[int, list[str
 
 def write(export: Export) -> dict[Path, str]:
     columns = export.object_column | extra_columns(export, ("x", "y", "z", *export.object_column))
-    if export.scheme.measurements:
-        ruler = Ruler(export.labels)
-        columns |= by_heading(ruler.columns())
-        export.notes += ruler.notes(export.titles)
+    columns |= measured_columns(export)
     # Information such as box_x and box_y must not be read back as a landmark.
     paired = {at for axes in named_pairs(list(columns)).values() for at in axes.values()}
     columns = {f"{name} info" if at in paired else name: columns[name] for at, name in enumerate(columns)}
@@ -61,7 +58,7 @@ FORMAT = Format(
     Reader(recognises, read, is_table=True),
     Writer(
         write,
-        holds=("names", "gaps", "columns"),
+        holds=("names", "gaps", "columns", "measurements"),
         purpose="a row for each object; for R, Python and spreadsheets",
         file_name="landmarks.csv",
         menu_rank=5,
