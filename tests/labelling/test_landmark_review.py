@@ -9,6 +9,7 @@ from PIL import Image
 
 import napari_aam as aam
 from napari_aam.labelling.landmark_review import aligned_crop, correct, read_review_set
+from napari_aam.labelling.pictures import thumbnail
 from napari_aam.project.exchange import import_labels
 from napari_aam.project.records import Status
 
@@ -67,3 +68,12 @@ def test_the_order_and_what_a_correction_keeps(folder):
     assert [project.summary(key).status for key in keys[1:4]] == ["confirmed", "in progress", "accepted"]
     assert [project.record(key).points[0][:2] for key in keys[1:4]] == [(7, 8)] * 3
     session.close()
+
+
+@pytest.mark.parametrize(("dark", "light"), [(0, 255), (235, 255)])
+def test_pictures_of_a_small_or_faint_object_show_its_detail(tmp_path, dark, light):
+    stripes = np.where(np.arange(3000) // 4 % 2, light, dark).astype(np.uint8)
+    iio.imwrite(path := tmp_path / "scan.png", np.tile(stripes, (100, 1)))
+    shape = TRIANGLE + np.array([20, 1500])
+    for picture in (thumbnail(path, 100, shape), aligned_crop(path, shape, TRIANGLE, 0, 100, 1)):
+        assert np.ptp(picture.pixels[20]) > 240

@@ -10,6 +10,7 @@ from labelling_kit import own_home  # noqa: F401
 from tray_kit import assert_on, copy_trays, moving_wings, tray_model, wings_of
 
 import napari_aam as aam
+from napari_aam.core.layout import Footprints
 from napari_aam.labelling import bulk, learning, sequence
 from napari_aam.project.exchange import to_labels
 from napari_aam.project.records import Key, Status
@@ -171,3 +172,25 @@ def test_proposals_are_rejected_together_but_not_what_is_confirmed(open_session,
     session.accept()
     assert bulk.set_status(session.project, session.project.keys[:3], Status.NO_OBJECT) == 2
     assert_on([shape for _, shape in training_options(session.project)["rejected"]], wings_of(2)[1:3])
+
+
+def test_an_image_with_nothing_found_is_the_worst(open_session, tmp_path):
+    iio.imwrite(copy_trays(tmp_path / "trays", 2) / "white.png", np.full((80, 80), 220, np.uint8))
+    session = open_session(tmp_path / "trays", tray_model())
+    bulk.fit_all(session.project, session.proposer)
+    session.navigator.sync()
+    for order, row in (("worst first", 0), ("best first", 6)):
+        session.navigator.arrange(order)
+        assert session.queue.row(Key("white.png")) == row
+
+
+def test_a_click_on_the_rim_of_an_object_adds_nothing_and_the_end_is_not_all_done(open_session, tmp_path):
+    session, said = open_session(copy_trays(tmp_path / "trays", 2), tray_model()), []
+    session.said.connect(said.append)
+    footprint = Footprints.of(session.shape)
+    rim = footprint.centre + 1.1j * footprint.width * footprint.axis / abs(footprint.axis)
+    session.objects.add_at((rim.real, rim.imag))
+    assert len(session.project.keys) == 6 and "press O" in said[-1]
+    for _ in range(6):
+        session.accept()
+    assert said[-1].endswith("Fit all looks for any that were missed.")

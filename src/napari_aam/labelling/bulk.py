@@ -18,7 +18,7 @@ from napari_aam.core.words import listing
 from napari_aam.images.reading import pixel_width, pixels_of, readable_info
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.searching import expects_several, search
-from napari_aam.project.finds import Finds, is_open, is_set_aside, looks_empty
+from napari_aam.project.finds import Finds, is_open, is_set_aside
 from napari_aam.project.proposals import Proposal, ProposalWriter, Proposed
 from napari_aam.project.records import DAMAGED, SET_ASIDE, Key, Record, Status
 from napari_aam.project.store import Project
@@ -114,12 +114,6 @@ def _fit_image(
     except (ValueError, OSError) as error:
         return [f"{first}: {error}"]
     return [*(Proposal(key, stored[key], record) for key, record in made.items()), *finds]
-
-
-def found_empty(project: Project) -> list[Key]:
-    """The images in which the model has found no object, and which nobody has checked."""
-    unlabelled = (key for key in project.keys if project.summary(key).status is Status.UNLABELLED)
-    return [key for key in unlabelled if looks_empty(project.record(key))]
 
 
 def proposed_above(project: Project, score: float) -> list[Key]:

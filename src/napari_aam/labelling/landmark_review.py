@@ -10,7 +10,7 @@ from PIL import Image
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import with_progress
-from napari_aam.images.display import displayable, to_rgb, value_range
+from napari_aam.images.display import displayable, to_rgb, value_range, visible_range
 from napari_aam.images.orientation import transformed, upright_affine
 from napari_aam.images.reading import image_info, read_thumbnail, readable_info
 from napari_aam.labelling import edits
@@ -122,7 +122,9 @@ def aligned_crop(
     part = displayable(pixels[start[0] : end[0], start[1] : end[1]])
     # Pillow's matrices are in x and y, and count from the corner of a pixel.
     to_pixels[:2, 2] += 0.5 - start - to_pixels[:2, :2].sum(axis=1) / 2
-    crop = Image.fromarray(to_rgb(part, value_range(part))).transform(
+    # Any small part of an 8-bit image may be faint, so the whole decides whether it is stretched.
+    limits = visible_range(pixels) if pixels.dtype == np.uint8 else value_range(part)
+    crop = Image.fromarray(to_rgb(part, limits)).transform(
         (side, side),
         Image.Transform.AFFINE,
         to_pixels[[1, 0]][:, [1, 0, 2]].ravel().tolist(),

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_aam.core.layout import reading_order, same_objects
+from napari_aam.core.arrays import Array
+from napari_aam.core.layout import Footprints, reading_order, same_objects
 from napari_aam.labelling.assistant import Assistant
 from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.editor import Editor
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from napari_aam.aam.fit import Fit
 
 _CONVINCING_SCORE = 0.5  # That of a fair fit.
+_REACH = 1.25  # How far an object is taken to extend, where 1 is the ellipse of its landmarks.
 
 
 class ImageObjects:
@@ -55,7 +57,8 @@ class ImageObjects:
     def add_at(self, position: ArrayLike, if_convincing: bool = False) -> None:
         """Fit the object that lies under `position`, add it to the image and go to it.
 
-        With `if_convincing`, as for a click that may have meant nothing, a doubtful fit is dropped.
+        With `if_convincing`, as for a click that may have meant nothing, a doubtful fit is dropped. So it is
+        close to a known object, which reaches further than its landmarks.
         """
         self._project.require_main()
         pixels, proposer, here = self._current.require_pixels(), self._trainer.proposer, self._current.key
@@ -65,7 +68,7 @@ class ImageObjects:
         known = known_shapes(proposer, {k: r for k, r in stored.items() if r.status is not Status.NO_OBJECT})
 
         def store(fit: "Fit") -> None:
-            if if_convincing and fit.score < _CONVINCING_SCORE:
+            if fit.score < _CONVINCING_SCORE and (if_convincing or _is_beside(position, known)):
                 self._navigator.said.emit("No other object was found there. To add one, press O.")
                 return
             key, basis = self._place_for(fit, proposer.ids)
@@ -114,3 +117,8 @@ class ImageObjects:
                 return key, replace(record, points={})
         last = max(stored)
         return last._replace(object=last.object + 1), stored[min(stored)].sibling()
+
+
+def _is_beside(position: ArrayLike, shapes: list[Array]) -> bool:
+    point = np.array([complex(*np.asarray(position))])
+    return any(Footprints.of(shape).distances(point)[0] < _REACH for shape in shapes)

@@ -10,10 +10,10 @@ from PIL import Image
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike, stamp
 from napari_aam.core.progress import report
-from napari_aam.images.display import displayable, to_rgb, value_range
+from napari_aam.images.display import displayable, to_rgb, visible_range
 from napari_aam.images.held import shared_image
 from napari_aam.images.orientation import transformed
-from napari_aam.images.reading import read_upright_thumbnail, upright_affine_of
+from napari_aam.images.reading import image_info, read_upright_thumbnail, upright_affine_of
 
 _KEPT = 3  # The previous image, this one and the next.
 
@@ -61,17 +61,21 @@ class Thumbnail(NamedTuple):
 
 def thumbnail(source: PathLike, side: int, around: Array | None = None) -> Thumbnail:
     """The image, or the part of it around a shape, with `side` pixels on its longer side."""
-    pixels, size, upright = read_upright_thumbnail(source, side if around is None else 3 * side)
-    around = None if around is None else transformed(around, upright)
+    around = None if around is None or np.isfinite(around).all(axis=1).sum() < 3 else around
+    # The smaller an object is in its image, the less that can be shrunk.
+    extent = None if around is None else max(np.ptp(around[np.isfinite(around[:, 0])], axis=0).max(), side)
+    times = 1 if extent is None else max(max(image_info(source).size) / extent, 1)
+    pixels, size, upright = read_upright_thumbnail(source, int(times * side))
     shrunk = np.array(pixels.shape[:2])
     factor = shrunk / size
     start, end = np.zeros(2, int), shrunk
-    if around is not None and np.isfinite(around).all(axis=1).sum() > 2:
+    if around is not None:
+        around = transformed(around, upright)
         low, high = np.nanmin(around, axis=0) * factor, np.nanmax(around, axis=0) * factor
         margin = 0.12 * (high - low).max() + 4
         start = np.clip(low - margin, 0, shrunk - 1).astype(int)
         end = np.clip(high + margin, start + 1, shrunk).astype(int)
     part = displayable(pixels[start[0] : end[0], start[1] : end[1]])
     rows, columns = np.maximum(np.rint((end - start) * side / (end - start).max()), 1).astype(int)
-    small = Image.fromarray(to_rgb(part, value_range(part))).resize((columns, rows))
+    small = Image.fromarray(to_rgb(part, visible_range(part))).resize((columns, rows))
     return Thumbnail(np.asarray(small), start / factor, factor * (rows, columns) / (end - start), upright)

@@ -12,6 +12,7 @@ from napari_aam.core.arrays import evenly_spaced
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import check_choice
 from napari_aam.labelling.pictures import thumbnail
+from napari_aam.project.finds import looks_empty
 from napari_aam.project.records import FINISHED, SET_ASIDE, Key, Status, Summary
 from napari_aam.project.store import Project
 
@@ -24,7 +25,8 @@ class Queue:
     """The objects that pass a filter, in an order that is fixed until `arrange` is called again.
 
     `only` is one status to show, and `below` a score that those shown are under. If `mirrored`, only
-    mirrored fits are shown. The worst objects are those with the most corrections to be expected.
+    mirrored fits are shown. The worst are the images in which nothing was found, and then the objects with
+    the most corrections to be expected.
     """
 
     arranged = Signal()
@@ -56,12 +58,14 @@ class Queue:
             keys = sorted(keys, key=lambda key: list(Status).index(summary(key).status))
         elif self.is_by_score:
             sign = 1 if self.order == "worst first" else -1
+            empty = set(found_empty(self._project))
 
             def rank(key: Key) -> tuple:
                 status, score, _, corrections, _ = summary(key)
                 done = status is Status.CONFIRMED or status in SET_ASIDE
                 return (
                     done,
+                    -sign * (key in empty),
                     score is None,
                     corrections is None,
                     -sign * (corrections or 0),
@@ -136,6 +140,12 @@ class Queue:
         summaries = zip(project.keys, map(project.summary, project.keys), strict=True)
         left = {key.image for key, one in summaries if _needs_work(one.status, one.settled, ids)}
         return len(left), sum(not key.object for key in project.keys)
+
+
+def found_empty(project: Project) -> list[Key]:
+    """The images in which the model has found no object, and which nobody has checked."""
+    stored = project.images.in_order(project.having(Status.UNLABELLED))
+    return [key for key in stored if looks_empty(project.record(key))]
 
 
 def _needs_work(status: Status, settled: frozenset[int], ids: frozenset[int]) -> bool:

@@ -236,9 +236,15 @@ class Session:
                 self.navigator.prepare(following)
         self.navigator.show(following or self.key)
         if not following:
-            left = self.queue.counts()[1]
-            self.said.emit(f"That was the last in this list; {left} left elsewhere." if left else "All done.")
+            self.said.emit(self._last_words())
         self.assistant.lookout.add(finished)
+
+    def _last_words(self) -> str:
+        if left := self.queue.counts()[1]:
+            return f"That was the last in this list; {left} left elsewhere."
+        if self.objects.several and not self.project.labeller:
+            return "Every object found so far is done. Fit all looks for any that were missed."
+        return "All done."
 
     def _safeguard(self) -> None:
         """A failure is not shown: it loses nothing, and the next edit would meet it too."""

@@ -152,6 +152,7 @@ def test_a_doubtful_column_is_shown_and_can_be_changed(wings, tmp_path, settled)
     choose(dialog.columns.role, "ignore")
     assert_shapes(settled(dialog).labels, wings.shapes)
     assert dialog.columns.tree.topLevelItem(31).text(2) == "nothing"
+    assert dialog.notes.toPlainText().count("Took ") == 1 and "--" not in dialog.notes.toPlainText()
 
 
 def test_misplaced_points_wait_for_another_reading(wings, tmp_path, settled):

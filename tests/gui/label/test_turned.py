@@ -3,12 +3,14 @@
 import base64
 import io
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from image_kit import save_turned
 from labelling_kit import TRIANGLE
 from napari.components import ViewerModel
+from panel_kit import wait, wing_model, wings
 from PIL import Image
 from qtpy.QtWidgets import QWidget
 
@@ -16,6 +18,7 @@ import napari_aam as aam
 from napari_aam.evaluation.page import _picture
 from napari_aam.gui.exchange.landmark_view import load_preview_image
 from napari_aam.gui.exchange.reader import layers_of
+from napari_aam.gui.fit.panel import FitPanel
 from napari_aam.gui.label.magnifier import Magnifier
 from napari_aam.gui.opening import read_for_layer, show_image
 from napari_aam.images.orientation import transformed, upright_affine
@@ -113,3 +116,33 @@ def test_the_magnifier_is_upright(qtbot, tmp_path, tag):
         image = magnifier.pixmap().toImage()
         views.append([[image.pixelColor(x, y).blue() for x in range(160)] for y in range(160)])
     assert np.abs(np.subtract(*views)).max() < 30
+
+
+@pytest.mark.parametrize("tag", [2, 6, 7])
+def test_a_box_is_drawn_and_taken_as_it_is_seen(make_person, tmp_path, tag):
+    photograph(tmp_path / "1.png", 1)
+    photograph(tmp_path / "2.png", tag)
+    person = make_person()
+    person.open(tmp_path)
+    person.label_first()
+    person.press("B")
+    person.drag((40, 20), (30, 30), (10, 60))
+    np.testing.assert_allclose(on_screen(person.points).mean(axis=0), (25, 40), atol=0.01)
+
+
+@pytest.mark.parametrize("tag", [3, 6, 7])
+def test_a_box_in_the_fit_panel_starts_a_fit_where_it_is_seen(qtbot, tmp_path, tag):
+    (image, *_), (truth, *_) = wings("test")
+    save_turned(path := tmp_path / "1.png", image, tag)
+    qtbot.addWidget(panel := FitPanel(ViewerModel()))
+    panel.workspace.set_model(wing_model())
+    layer = show_image(panel.viewer, path, *read_for_layer(path))
+    panel.draw_box()
+    drag = layer.mouse_drag_callbacks[-1](layer, event := SimpleNamespace())
+    corners = truth.min(axis=0), truth.max(axis=0), truth.max(axis=0)
+    for event.type, event.position in zip(
+        ("mouse_press", "mouse_move", "mouse_release"), corners, strict=True
+    ):
+        next(drag, None)
+    wait(qtbot, panel.status, panel.display.drawing)
+    assert abs(on_screen(panel.viewer.layers["Fitted landmarks"]) - truth).mean() < 2

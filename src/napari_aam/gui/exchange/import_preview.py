@@ -1,5 +1,7 @@
 """What the Import dialog shows of a file. It is computed in a worker thread and holds no widgets."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from napari_aam.formats.options import Ambiguous, Options
 from napari_aam.formats.reading import ParsedLabels, parse_labels
 from napari_aam.formats.registry import READERS
 from napari_aam.images.listing import list_files
+
+_OPTION_ADVICE = re.compile(r" \(see --[a-z-]+\)| To use it, give it as --[a-z-]+\.")
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,15 @@ class ImportPreview:
         except NoScale:
             labels, problem = None, "Enter the length of one pixel, in the file's unit."
         if labels:
-            labels = replace(labels, notes=(*self.source.left_out, *labels.notes))
+            labels = replace(labels, notes=for_the_window([*self.source.left_out, *labels.notes]))
         elif not problem:
             problem = f"No image was found, such as {self.source.raw.images[0]}. Press “Find images…”."
         return replace(self, convention=convention, labels=labels or None, problem=problem, misplaced="")
+
+
+def for_the_window(notes: Iterable[str]) -> tuple[str, ...]:
+    """Notes on a file, without their advice on the command's options."""
+    return tuple(_OPTION_ADVICE.sub("", note) for note in notes)
 
 
 def preview_import(path: Path, options: Options, project: Path | None) -> ImportPreview | FormatError:

@@ -21,6 +21,7 @@ from napari_aam.gui.workspace import Review, Workspace
 from napari_aam.images.reading import image_info
 from napari_aam.labelling import bulk, sequence, specimens, spot_check
 from napari_aam.labelling.learning import learn
+from napari_aam.labelling.queue import found_empty
 from napari_aam.labelling.session import Session
 from napari_aam.project.exchange import clashes, import_labels, to_labels
 from napari_aam.project.records import FINISHED, Key, Status
@@ -236,7 +237,7 @@ class BulkActions:
         def work() -> tuple[Any, bulk.Proposed, list[Key]]:
             if (proposer := learn(self._project, known)[0]) is None:
                 raise ValueError("Label and accept one image first. Five make a good model.")
-            return proposer, propose(self._project, proposer, robust=robust), bulk.found_empty(self._project)
+            return proposer, propose(self._project, proposer, robust=robust), found_empty(self._project)
 
         def done(outcome: tuple[Any, bulk.Proposed, list[Key]]) -> str:
             proposer, (count, problems), empty = outcome

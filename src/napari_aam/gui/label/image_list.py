@@ -22,6 +22,7 @@ from napari_aam.gui.status import PlainLabel
 from napari_aam.gui.style import STATUS_COLOURS
 from napari_aam.labelling.queue import ORDERS
 from napari_aam.labelling.session import Session
+from napari_aam.project.finds import looks_empty
 from napari_aam.project.records import Key, Status
 
 _SCORE_FILTERS = (0.3, 0.5, 0.7, 0.9)
@@ -61,6 +62,8 @@ class QueueModel(QAbstractTableModel):
         if index.column() == 1:
             if self._session.queue.is_by_score and status is Status.PROPOSED:
                 return _corrections_text(summary.corrections)  # These orders go by that, not by the score.
+            if status is Status.UNLABELLED and looks_empty(self._session.project.record(key)):
+                return "nothing found"
             waiting = sum(id not in settled for id in self._session.landmarks.ids)
             return f"{waiting} to add" if waiting and status is Status.CONFIRMED else status_text(status)
         if index.column() == 0:

@@ -13,6 +13,7 @@ from napari_aam.evaluation.identifiers import PLACE
 from napari_aam.formats.options import Ambiguous
 from napari_aam.gui.choosers import LayerChoice, ask_file, ask_folder
 from napari_aam.gui.drawn import labelled_planes
+from napari_aam.gui.exchange.import_preview import for_the_window
 from napari_aam.gui.model.drawing_aids import is_drawn_by_hand
 from napari_aam.gui.panel import Panel, form, lay_out_column, row
 from napari_aam.gui.planes import LazyPlanes, displayed_axes
@@ -125,7 +126,7 @@ class LabelChooser(QWidget):
             self._offer_labels()
         else:
             self._workspace.set_labels(labels, path.name, path)
-        self._status.say("\n".join(labels.notes))
+        self._status.say("\n".join(for_the_window(labels.notes)))
 
     def _drop_own(self) -> None:
         self._own = None
