@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_aam.batch.inputs import boxed_targets, find_images
+from napari_aam.batch.inputs import boxed_targets, images_to_fit
 
 
 def test_patterns_folders_and_stacks_give_each_image_once(tmp_path):
     tifffile.imwrite(tmp_path / "10.tif", np.zeros((8, 8), np.uint8))
     tifffile.imwrite(tmp_path / "2.tif", np.zeros((2, 8, 8), np.uint8))
-    found = find_images([tmp_path / "*.tif", tmp_path]).images
+    found = images_to_fit([tmp_path / "*.tif", tmp_path]).images
     assert [(Path(image).name, getattr(image, "frame", None)) for image in found] == [
         ("2.tif", 0),
         ("2.tif", 1),

@@ -17,7 +17,7 @@ import napari_aam as aam
 from napari_aam.batch import cluster, cores
 from napari_aam.batch.chunks import ChunkFitter, chunks_of
 from napari_aam.batch.cores import SharedOut, on_cores
-from napari_aam.batch.inputs import Target, find_images
+from napari_aam.batch.inputs import Target, images_to_fit
 from napari_aam.batch.worker import Worker
 from napari_aam.labelling import bulk
 from napari_aam.labelling.proposer import Proposer
@@ -33,7 +33,7 @@ def wait_until(condition):
 
 
 def chunks_in(folder):
-    return list(chunks_of([Target(image) for image in find_images([folder]).images]))
+    return list(chunks_of([Target(image) for image in images_to_fit([folder]).images]))
 
 
 def assert_as_alone(done, folder):

@@ -41,7 +41,7 @@ class FoundImages(NamedTuple):
     notes: list[str]
 
 
-def find_images(paths: Iterable[Path], channel: int | None = None) -> FoundImages:
+def images_to_fit(paths: Iterable[Path], channel: int | None = None) -> FoundImages:
     """Each image and frame in `paths`, once, by its absolute path.
 
     They are files, folders, text files that list images, or patterns that no shell expanded.

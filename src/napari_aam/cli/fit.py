@@ -103,7 +103,7 @@ def command(
     from napari_aam.aam.objects import expecting
     from napari_aam.batch.chunks import ChunkFitter
     from napari_aam.batch.fitting import Batch
-    from napari_aam.batch.inputs import find_images
+    from napari_aam.batch.inputs import images_to_fit
     from napari_aam.batch.output import prepare_output, write_output
     from napari_aam.batch.proposals import ProjectOutput
     from napari_aam.core.words import plural
@@ -115,7 +115,7 @@ def command(
     options |= {"unit_steps": True} if unit_steps else {}
     job = ChunkFitter(expecting(load_model(model), several), options)
     with showing_progress(), ExitStack() as closing:
-        found, passed_over, notes = find_images(images or (), channel)
+        found, passed_over, notes = images_to_fit(images or (), channel)
         warn(*notes)
         if output:
             check_writable(output)

@@ -22,7 +22,7 @@ from napari_aam.evaluation.pixel_cache import PixelCache
 from napari_aam.evaluation.result import Evaluation
 from napari_aam.fitting.fitters import FITTERS
 from napari_aam.images.reading import ImageFile
-from napari_aam.project.sources import confirmed, read_training_labels
+from napari_aam.project.sources import only_confirmed, read_training_labels
 from napari_aam.training.presets import DEFAULT_PRESET
 
 _STARTS = {"search": "the model searches the image", "box": "the box around the true points"}
@@ -153,7 +153,7 @@ def evaluate(
 
 def _usable(labels: Labels | PathLike) -> Labels:
     """The labels that a person has confirmed and whose images were found."""
-    return confirmed(labels, "The set") if isinstance(labels, Labels) else read_training_labels(labels)
+    return only_confirmed(labels, "The set") if isinstance(labels, Labels) else read_training_labels(labels)
 
 
 def _on_channel_of(labels: Labels, test: Labels) -> Labels:

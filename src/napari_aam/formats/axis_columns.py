@@ -83,7 +83,7 @@ def plain_pair(keys: list[str]) -> dict[str, int] | None:
     return None
 
 
-def by_heading(table: Table, pairs: Pairs, chosen: Collection[int], is_ours: bool) -> AxisGuess:
+def guess_by_heading(table: Table, pairs: Pairs, chosen: Collection[int], is_ours: bool) -> AxisGuess:
     """Take `pairs` for landmarks, apart from those of a box. In a table that `is_ours`, all are landmarks."""
     guess, keys = AxisGuess(), {name: key(name) for name in pairs}
     for name, axes in pairs.items():
@@ -130,7 +130,7 @@ def _is_named_otherwise(name: str, names: Collection[str], headings: Collection[
     )
 
 
-def by_position(table: Table, chosen: Roles) -> AxisGuess:
+def guess_by_position(table: Table, chosen: Roles) -> AxisGuess:
     """Pair the longest run of numeric columns, apart from flags, a box, a size and an identifier."""
     guess, run = AxisGuess(), _longest_run(table, chosen)
     values = dict(zip(run, _sample(table, run).T, strict=True))

@@ -5,7 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
-from napari_aam.formats.axis_columns import AxisGuess, by_heading, by_position, named_pairs, plain_pair
+from napari_aam.formats.axis_columns import (
+    AxisGuess,
+    guess_by_heading,
+    guess_by_position,
+    named_pairs,
+    plain_pair,
+)
 from napari_aam.formats.columns import Roles, only, title, titles, with_role
 from napari_aam.formats.headings import FRAME, OBJECT, image_column, landmark_column, states_origin
 from napari_aam.formats.metadata import KNOWN_COLUMNS
@@ -83,19 +89,19 @@ def _guess_axes(table: Table, chosen: Roles, is_ours: bool) -> AxisGuess:
     pairs, plain = named_pairs(table.header), plain_pair(table.keys)
     has_landmark = "landmark" in chosen.values() or landmark_column(table, chosen) is not None
     if plain and (has_landmark or len(pairs) < 2) and not (is_ours and pairs and not has_landmark):
-        return by_heading(table, {"": plain}, chosen, is_ours)
+        return guess_by_heading(table, {"": plain}, chosen, is_ours)
     if not pairs:
         if {"x", "y"} <= {*chosen.values()} and len(with_role(chosen, "x")) == 1 and any(table.keys):
             return AxisGuess()
         return _unnamed_axes(table, chosen)
-    guess = by_heading(table, pairs, chosen, is_ours)
+    guess = guess_by_heading(table, pairs, chosen, is_ours)
     xs = [at for at in with_role(guess.roles | chosen, "x") if at in guess.partners]
     if has_landmark and len(xs) > 1 and not is_ours and _images_repeat(table, guess):
         # Such as x_px, y_px, x_mm, y_mm.
         guess.doubt(table, [at for x in xs[1:] for at in (x, guess.partners[x])], "other measures")
     elif plain and not is_ours and not {*plain.values()} & {*chosen}:
         if _images_repeat(table, guess) and not {"w", "width"} & {*table.keys}:
-            return by_heading(table, {"": plain}, chosen, is_ours)
+            return guess_by_heading(table, {"": plain}, chosen, is_ours)
         guess.roles.update(dict.fromkeys(plain.values(), "info"))
     if not is_ours:
         _doubt_lone_axes(table, guess, chosen)
@@ -103,7 +109,7 @@ def _guess_axes(table: Table, chosen: Roles, is_ours: bool) -> AxisGuess:
 
 
 def _unnamed_axes(table: Table, chosen: Roles) -> AxisGuess:
-    guess = by_position(table, chosen)
+    guess = guess_by_position(table, chosen)
     paired = [at for at in with_role(guess.roles, "x", "y") if at not in chosen]
     words = {table.keys[at].rstrip("0123456789") for at in paired}
     if len(paired) == 2 or (len(words) > 2 and "" not in words):

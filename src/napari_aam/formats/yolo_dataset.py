@@ -115,7 +115,7 @@ def _labels_of(images: Path) -> list[Path]:
     return list_files(folder, {".txt"}) if folder.is_dir() else []
 
 
-def image_names(label_files: list[Path], start: Path) -> list[str]:
+def images_of_labels(label_files: list[Path], start: Path) -> list[str]:
     """The image of each label file, as a path from the folder `start`. Its suffix is not known."""
     folders = {}
     for labels in {file.parent for file in label_files}:

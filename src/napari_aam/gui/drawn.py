@@ -51,7 +51,7 @@ def objects_on(
         )
     located = first.locate(points, points.data)
     located[:, :-2] = np.nan_to_num(located[:, :-2])
-    if not (groups := group_rows(points, located, first.stack_shape)):
+    if not (groups := rows_by_object(points, located, first.stack_shape)):
         raise ValueError(f"{points.name} has no points on {image.name}. Click the landmarks on an image.")
     groups = {key: rows for key, rows in groups.items() if proposals or not _are_proposed(points, rows)}
     if not groups:
@@ -60,7 +60,7 @@ def objects_on(
     return [replace(first, index=index) for index in drawn.indices], drawn
 
 
-def group_rows(points: Points, located: Array, stack: tuple[int, ...]) -> dict[tuple, Array]:
+def rows_by_object(points: Points, located: Array, stack: tuple[int, ...]) -> dict[tuple, Array]:
     """The rows of each (slice, object), for the points `located` within a `stack` of that shape."""
     indices = np.round(located[:, :-2]).astype(int)
     numbers = points.features[OBJECT].tolist() if OBJECT in points.features else [1] * len(located)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -200,7 +200,7 @@ def pixel_width(
 
 def readable_infos(images: Iterable[Any]) -> list[ImageInfo | None]:
     """The `readable_info` of each of `images`. That of an image with several objects is read once."""
-    read = cache(readable_info)
+    read: Callable[[Any], ImageInfo | None] = cache(readable_info)
     return [read(image) if is_path(image) else None for image in images]
 
 

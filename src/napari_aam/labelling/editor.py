@@ -85,7 +85,7 @@ class Editor:
     def transform(self, move: Callable[[Array], Array]) -> None:
         """Put the whole shape at `move(shape)`."""
         self._current.require_pixels()
-        self._apply("move the shape", edits.transformed(self._current.record, self._current.landmarks, move))
+        self._apply("move the shape", edits.moved(self._current.record, self._current.landmarks, move))
 
     def adjust(self, shift: ArrayLike = (0, 0), degrees: float = 0, scale: float = 1) -> None:
         """Move the whole shape, and turn it anticlockwise and scale it about its centre."""

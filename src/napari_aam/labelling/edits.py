@@ -42,7 +42,7 @@ def unpinned(record: Record, ids: Sequence[int]) -> Record:
     return touched(replace(record, points=points))
 
 
-def transformed(
+def moved(
     record: Record, landmarks: LandmarkSet, move: Callable[[Array], Array], swap: bool = False
 ) -> Record:
     """With the whole shape moved, and mirror partners exchanged if `swap`. No point is left pinned."""
@@ -64,7 +64,7 @@ def mirrored(record: Record, landmarks: LandmarkSet, sideways: bool = False) -> 
     Mirror partners change places, so that left stays left.
     """
     turn = -1 if sideways else 1
-    return transformed(record, landmarks, lambda shape: about_centre(shape, turn, mirror=True), swap=True)
+    return moved(record, landmarks, lambda shape: about_centre(shape, turn, mirror=True), swap=True)
 
 
 def about_centre(shape: Array, factor: complex, mirror: bool = False) -> Array:

@@ -31,10 +31,10 @@ def read_training_labels(path: PathLike, **options: Any) -> Labels:
         if len(labels):
             notes = dict.fromkeys([*project.notes, *labels.notes])
             return replace(labels, notes=(f"Using the confirmed images of the project in {path}.", *notes))
-    return confirmed(read_landmarks(path, **options), str(path))
+    return only_confirmed(read_landmarks(path, **options), str(path))
 
 
-def confirmed(labels: Labels, origin: str) -> Labels:
+def only_confirmed(labels: Labels, origin: str) -> Labels:
     """`labels` without what no person has checked, and without rows that have no image or no points."""
     shapes = labels.shapes.copy()
     for shape, listed in zip(shapes, labels.column("unchecked_points"), strict=True):

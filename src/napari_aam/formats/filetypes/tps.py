@@ -27,7 +27,7 @@ _KEY = re.compile(r"\n[ \t]*([A-Za-z]\w*)[ \t]*=(.*)")
 
 
 @dataclass(slots=True)
-class _Record:
+class _Specimen:
     """One specimen. Of the file's points, it has `fixed` landmarks from `first` on, then its curves.
 
     `curves` are their counts of points, and those that are `closed` came under OUTLINES=.
@@ -56,7 +56,7 @@ def read(document: Document) -> list[RawLabels]:
     return [_raw_labels(group, points) for group in kinds.values()]
 
 
-def _put_back(record: _Record, points: Array) -> None:
+def _put_back(record: _Specimen, points: Array) -> None:
     """Undo what an export did for statistics, so that the record's `points` lie on its image again."""
     stated = record.metadata
     record.image = str(stated.pop(IMAGE, record.image))
@@ -67,9 +67,9 @@ def _put_back(record: _Record, points: Array) -> None:
             x[:] = 2 * float(stated.pop(MIRROR_LINE)) - x
 
 
-def _parse(document: Document) -> tuple[list[_Record], Array]:
+def _parse(document: Document) -> tuple[list[_Specimen], Array]:
     parts = _KEY.split(f"\n{document.text}")  # A title, then key, value and following lines in turn.
-    records: list[_Record] = []
+    records: list[_Specimen] = []
     cells: list[str] = []
     is_outline = False
 
@@ -89,7 +89,7 @@ def _parse(document: Document) -> tuple[list[_Record], Array]:
             if len(values) != 2 * count or ";" in block or ", " in block:
                 values = _coordinates(document, block, count, line, at)
             if key == "LM":
-                records.append(record := _Record(len(cells) // 2, count))
+                records.append(record := _Specimen(len(cells) // 2, count))
                 if stated[2]:
                     record.metadata["id"] = stated[2]
             else:
@@ -139,7 +139,7 @@ def _coordinates(
     return [value for _, row in rows for value in row]
 
 
-def _raw_labels(records: list[_Record], points: Array) -> RawLabels:
+def _raw_labels(records: list[_Specimen], points: Array) -> RawLabels:
     fixed = records[0].fixed
     [(usual, _)] = Counter(record.curves for record in records if record.curves).most_common(1) or [((), 0)]
     closed = next((record.closed for record in records if record.curves == usual), ())

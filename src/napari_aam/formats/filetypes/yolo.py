@@ -25,7 +25,7 @@ from napari_aam.formats.yolo_dataset import (
     YoloDataset,
     dataset_above,
     describes_keypoints,
-    image_names,
+    images_of_labels,
 )
 
 _INDEX = "data.yaml"
@@ -53,7 +53,7 @@ def read(document: Document) -> list[RawLabels]:
     if not files:
         raise document.error("its label files were not found. Name their folder instead")
     images, blocks, empty, size = [], [], [], 0
-    names = image_names(files, document.path.parent)
+    names = images_of_labels(files, document.path.parent)
     for at in with_progress(range(len(files)), "Reading landmarks") if is_index else [0]:
         own = Document(files[at]) if is_index else document
         if own.is_binary:

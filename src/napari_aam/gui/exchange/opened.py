@@ -11,7 +11,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.counting import repeat_numbers
 from napari_aam.core.labels import Labels
 from napari_aam.formats.raw_labels import factorize
-from napari_aam.gui.drawn import NAME, OBJECT, drawn_objects, group_rows
+from napari_aam.gui.drawn import NAME, OBJECT, drawn_objects, rows_by_object
 from napari_aam.images.orientation import transformed
 from napari_aam.images.reading import upright_affine_of
 
@@ -60,7 +60,7 @@ class OpenedLabels:
     def edited(self, layer: Points) -> Labels:
         """The labels with the points that `layer` has now. All else that the file held is kept."""
         labels, stack = self.labels, (len(self.images),) if len(self.images) > 1 else ()
-        groups = group_rows(layer, layer.data, stack)
+        groups = rows_by_object(layer, layer.data, stack)
         drawn = drawn_objects(
             layer, layer.data, groups, lambda index: Path(self.images[sum(index)]).name, labels.scheme
         )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from magicgui.widgets import FloatSlider
-from qtpy.QtCore import QAbstractListModel
 from qtpy.QtWidgets import QAbstractItemView, QDialog, QDialogButtonBox, QPushButton, QVBoxLayout, QWidget
 
 from napari_aam.core.words import plural
 from napari_aam.gui.label.gallery import ThumbnailView
+from napari_aam.gui.label.lazy_pictures import KeyListModel
 from napari_aam.gui.label.verdicts import OLD_SCORES, model_warning
 from napari_aam.gui.panel import form
 from napari_aam.gui.status import PlainLabel
@@ -112,7 +112,7 @@ class CheckDialog(_Question):
     """Shows a random few of `keys`, among which the user marks the wrong ones."""
 
     def __init__(self, parent: QWidget, session: Session, keys: Sequence[Key]) -> None:
-        self.sample = _SampleModel(spot_check.draw_sample(keys))
+        self.sample = KeyListModel(spot_check.draw_sample(keys))
         self.view = ThumbnailView(session, self.sample, marking="wrong")
         self.view.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
         super().__init__(parent, "Click each one that is wrong", self.view)
@@ -144,15 +144,3 @@ class CheckDialog(_Question):
         self.accept_button.setText(f"Accept {len(outcome.left)}" + ("" if outcome.passed else " anyway"))
         self.accept_button.setEnabled(bool(outcome.left))
         (self.accept_button if outcome.passed and outcome.left else self.stop_button).setDefault(True)
-
-
-class _SampleModel(QAbstractListModel):
-    def __init__(self, keys: list[Key]) -> None:
-        super().__init__()
-        self.keys = keys
-
-    def rowCount(self, parent: Any = None) -> int:
-        return len(self.keys)
-
-    def data(self, index: Any, role: int = 0) -> None:
-        return None

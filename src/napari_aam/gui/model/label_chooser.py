@@ -139,11 +139,11 @@ class LabelChooser(QWidget):
     def _ask_for_file(self, path: Path | None = None) -> None:
         """Show the points on their images, and ask about what the file leaves open."""
         from napari_aam.gui.exchange.importing import ask_import
-        from napari_aam.project.sources import confirmed
+        from napari_aam.project.sources import only_confirmed
 
         path = path or ask_file(self, "Open an annotation file")
         if path and (labels := ask_import(self, path)) is not None:
-            self._use_labels(confirmed(labels, path.name), path)
+            self._use_labels(only_confirmed(labels, path.name), path)
 
     def _offer_labels(self) -> None:
         labels = self.file_labels
