@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import imageio.v3 as iio
 import numpy as np
@@ -8,6 +9,7 @@ from labelling_kit import TRIANGLE
 from PIL import Image
 
 import napari_aam as aam
+from napari_aam.labelling import pictures
 from napari_aam.labelling.landmark_review import aligned_crop, correct, read_review_set
 from napari_aam.labelling.pictures import thumbnail
 from napari_aam.project.exchange import import_labels
@@ -77,3 +79,13 @@ def test_pictures_of_a_small_or_faint_object_show_its_detail(tmp_path, dark, lig
     shape = TRIANGLE + np.array([20, 1500])
     for picture in (thumbnail(path, 100, shape), aligned_crop(path, shape, TRIANGLE, 0, 100, 1)):
         assert np.ptp(picture.pixels[20]) > 240
+
+
+def test_a_scan_is_decoded_once_for_its_objects_until_it_changes(tmp_path, monkeypatch):
+    read = Mock(wraps=pictures.read_thumbnail)
+    monkeypatch.setattr(pictures, "read_thumbnail", read)
+    for columns, grey in ((900, 10), (901, 200)):
+        iio.imwrite(path := tmp_path / "scan.png", np.full((300, columns), grey, np.uint8))
+        for times in (5, 5.5, 6):
+            assert (thumbnail(path, 50, TRIANGLE * times).pixels == grey).all()
+    assert read.call_count == 2

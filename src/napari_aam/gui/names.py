@@ -20,7 +20,7 @@ _SIDES = np.array([(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0),
 
 
 def tag_width(name: str) -> float:
-    return max(TAG_SIDE, _LETTER_WIDTH * len(name) + 3)
+    return max(TAG_SIDE, _LETTER_WIDTH * (len(name) + sum(map(name.count, "mwMW")) / 2) + 3)
 
 
 def place_tags(

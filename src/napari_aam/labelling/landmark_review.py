@@ -12,8 +12,9 @@ from napari_aam.core.files import PathLike
 from napari_aam.core.progress import with_progress
 from napari_aam.images.display import displayable, to_rgb, value_range, visible_range
 from napari_aam.images.orientation import transformed, upright_affine
-from napari_aam.images.reading import image_info, read_thumbnail, readable_info
+from napari_aam.images.reading import image_info, readable_info
 from napari_aam.labelling import edits
+from napari_aam.labelling.pictures import shrunk_image
 from napari_aam.labelling.session import Session
 from napari_aam.model.hands import other_hand, reflected
 from napari_aam.model.procrustes import align_shapes, fit_similarity, object_size, object_sizes
@@ -112,7 +113,7 @@ def aligned_crop(
     matrix[:2, 2] += (side - 1) / 2 - centre
 
     longest = max(image_info(source).size)
-    pixels, _ = read_thumbnail(source, max(int(longest * min(move.scale, 1)), side))
+    pixels = shrunk_image(source, max(longest * move.scale, side))
     step = round(longest / max(pixels.shape[:2]))
     to_pixels = np.array([(1, 0, (1 - step) / 2), (0, 1, (1 - step) / 2), (0, 0, step)]) / step
     to_pixels = to_pixels @ np.linalg.inv(matrix)

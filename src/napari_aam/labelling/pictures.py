@@ -1,7 +1,9 @@
 """Pixels for the screen: the last few images in full, and any image as a thumbnail."""
 
+import math
 import threading
 from collections import OrderedDict
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,8 @@ from napari_aam.core.files import PathLike, stamp
 from napari_aam.core.progress import report
 from napari_aam.images.display import displayable, to_rgb, visible_range
 from napari_aam.images.held import shared_image
-from napari_aam.images.orientation import transformed
-from napari_aam.images.reading import image_info, read_upright_thumbnail, upright_affine_of
+from napari_aam.images.orientation import transformed, upright_affine, upright_pixels, upright_size
+from napari_aam.images.reading import image_info, read_thumbnail, upright_affine_of
 
 _KEPT = 3  # The previous image, this one and the next.
 
@@ -59,13 +61,30 @@ class Thumbnail(NamedTuple):
         return (transformed(points, self.upright) - self.origin + 0.5) * self.zoom
 
 
+def shrunk_image(source: PathLike, side: float) -> Array:
+    """The image, halved as often as leaves `side` pixels on its longer edge. It must not be changed.
+
+    The last is kept, so that a scan is not decoded again for each of its objects.
+    """
+    longest = max(image_info(source).size)
+    halvings = max(math.floor(math.log2(longest / side)), 0)
+    return _shrunk_image(source, stamp(source), longest >> halvings)
+
+
+@lru_cache(maxsize=1)
+def _shrunk_image(source: PathLike, version: tuple, side: int) -> Array:
+    return read_thumbnail(source, side)[0]
+
+
 def thumbnail(source: PathLike, side: int, around: Array | None = None) -> Thumbnail:
     """The image, or the part of it around a shape, with `side` pixels on its longer side."""
     around = None if around is None or np.isfinite(around).all(axis=1).sum() < 3 else around
+    tag = (info := image_info(source)).orientation
     # The smaller an object is in its image, the less that can be shrunk.
     extent = None if around is None else max(np.ptp(around[np.isfinite(around[:, 0])], axis=0).max(), side)
-    times = 1 if extent is None else max(max(image_info(source).size) / extent, 1)
-    pixels, size, upright = read_upright_thumbnail(source, int(times * side))
+    times = 1 if extent is None else max(max(info.size) / extent, 1)
+    pixels, size = upright_pixels(shrunk_image(source, times * side), tag), upright_size(info.size, tag)
+    upright = upright_affine(info.size, tag)
     shrunk = np.array(pixels.shape[:2])
     factor = shrunk / size
     start, end = np.zeros(2, int), shrunk

@@ -4,7 +4,7 @@ from labelling_kit import TRIANGLE
 from qtpy.QtCore import QPoint, Qt
 
 from napari_aam.gui.label import filling
-from napari_aam.gui.label.measurement_drawing import figure
+from napari_aam.gui.label.measurement_drawing import clear_place, figure
 from napari_aam.gui.model.shape_space import ShapeSpacePlot
 from napari_aam.gui.style import LayerName
 from napari_aam.labelling.bulk import describe
@@ -136,3 +136,9 @@ def test_the_table_of_finished_objects_is_saved_from_the_window(person, qtbot, t
 
 def test_the_tag_of_an_area_is_at_its_top():
     assert figure("area", np.array([(30, 0), (5, 20), (30, 40)]))[1].tolist() == [5, 20]
+
+
+def test_the_tag_of_a_distance_keeps_away_from_a_line_that_crosses_it():
+    lines = np.array([[(0, 0), (0, 100)], [(-50, 45), (50, 45)], [(np.nan, np.nan), (0, 0)]])
+    assert clear_place(lines[0], lines[::2]).tolist() == [0, 50]
+    assert clear_place(lines[0], lines).tolist() == [0, 25]

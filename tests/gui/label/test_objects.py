@@ -48,6 +48,17 @@ def test_names_keep_off_the_tag_of_the_current_object(make_person, tmp_path):
         assert abs(layers[LayerName.NAMES].data - tag).max(axis=1).min() * zoom > 22
 
 
+def test_the_points_of_other_objects_do_not_hide_them_from_afar(make_person, tmp_path):
+    person = make_person()
+    person.open(copy_trays(tmp_path / "trays", 2))
+    person.session.use_model(replace(tray_model(), image_count=100))
+    person.wait()
+    size = object_size(person.session.shape)
+    person.viewer.scene.camera.zoom = 30 / size
+    person.editor.layers.draw()
+    assert person.viewer.layers[LayerName.OTHER_OBJECTS].size.max() < size / 8 < person.points.size.min()
+
+
 def test_a_click_adds_a_convincing_object_while_one_is_expected(make_person, tmp_path):
     person = make_person()
     person.open(copy_trays(tmp_path / "trays", 2))

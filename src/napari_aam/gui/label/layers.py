@@ -31,7 +31,9 @@ from napari_aam.gui.style import (
 )
 from napari_aam.gui.tags import tag_cover, tag_position
 from napari_aam.labelling.session import Session
+from napari_aam.model.procrustes import object_sizes
 
+_OTHERS_SHARE = 0.08  # The most that a point of another object takes of an object's size.
 _LINE_COLOURS = {LayerName.EDGES: FITTED, LayerName.GUIDE: GUIDE, LayerName.MEASUREMENTS: MEASURED}
 _BOTTOM_FIRST = (
     LayerName.EDGES,
@@ -233,11 +235,14 @@ class SessionLayers:
     def _draw_others(self) -> None:
         points = np.vstack([np.empty((0, 2)), *self.others.values()])
         points = points[np.isfinite(points[:, 0])]
+        # Points that are large enough to drag would hide the objects of a scan that is seen whole.
+        usual = np.median(object_sizes(np.array([*self.others.values()]))) if self.others else 0
+        size = min(self._size(), max(float(usual) * _OTHERS_SHARE, 1))
         if (layer := self._present(LayerName.OTHER_OBJECTS)) is not None:
             if len(points) or len(layer.data):
-                layer.data, layer.size = points, self._size()
+                layer.data, layer.size = points, size
         elif len(points):
-            style = point_style(self._size(), NEUTRAL)
+            style = point_style(size, NEUTRAL)
             self._add(LayerName.OTHER_OBJECTS, Points(points, name=LayerName.OTHER_OBJECTS, **style))
 
     def _draw_tags(self, properties: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from psygnal import Signal
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.curves import nearest_places
 from napari_aam.core.labels import Labels
 from napari_aam.core.measurement import Measurement
 from napari_aam.formats.measurement_columns import MeasurementColumn, Ruler
@@ -21,7 +22,9 @@ _ARC_RADII = (
     0.45,
     0.65,
 )  # Shares of the shorter arm, taken in turn, since angles often share a corner.
-_LONGEST_NAME = 12
+_TAG_SHARES = np.array([0.5, 0.25, 0.75])  # Along a distance, in order of preference.
+_ENOUGH_ROOM = 0.2  # As a share of that distance.
+_LONGEST_NAME = 16
 _SYMBOLS = {"degrees": "°", "ratio": "", "pixels": " px", "pixels2": " px²"}
 
 
@@ -55,6 +58,18 @@ def figure(kind: str, points: Array, number: int = 0) -> tuple[Array, Array]:
     return np.concatenate([np.stack([run[:-1], run[1:]], axis=1) for run in runs]), place
 
 
+def clear_place(line: Array, lines: Array) -> Array:
+    """A place for the tag of `line` (2, 2), where it will not be taken for that of another of `lines`."""
+    places = line[0] + _TAG_SHARES[:, None] * (line[1] - line[0])
+    others = lines[(lines != line).any(axis=(1, 2)) & np.isfinite(lines).all(axis=(1, 2))]
+    if not len(others):
+        return places[0]
+    # One curve, with a gap after each line.
+    curve = np.concatenate([others, np.full((len(others), 1, 2), np.nan)], axis=1).reshape(-1, 2)
+    room = np.linalg.norm(nearest_places(places, curve)[0] - places, axis=1)
+    return places[np.minimum(room, _ENOUGH_ROOM * np.linalg.norm(line[1] - line[0])).argmax()]
+
+
 class MeasurementDrawing:
     """Follows the shape on screen, also during a drag. `columns` are its values, by name."""
 
@@ -83,15 +98,18 @@ class MeasurementDrawing:
         self.columns = self._measure(shape) if scheme.measurements else {}
         points = dict(zip(scheme.names, shape, strict=True))
         picked = np.reshape([points[name] for name in self._picked if name in points], (-1, 2))
-        lines, places, texts = [np.stack([picked[:-1], picked[1:]], axis=1)], [], []
-        for number, one in enumerate(scheme.measurements if self.is_shown else ()):
-            if one.landmarks and {*one.landmarks} <= points.keys():
-                ends, place = figure(one.kind, np.array([points[name] for name in one.landmarks]), number)
-                lines.append(ends)
-                if text := value_text(self.columns[one.name], with_error=False):
-                    places.append(place)
-                    texts.append(f"{_short_name(one)} {text}")
-        ends = np.concatenate(lines)
+        drawn = {
+            one: figure(one.kind, np.array([points[name] for name in one.landmarks]), number)
+            for number, one in enumerate(scheme.measurements if self.is_shown else ())
+            if one.landmarks and {*one.landmarks} <= points.keys()
+        }
+        lines = np.concatenate([np.empty((0, 2, 2)), *(ends for ends, _ in drawn.values())])
+        places, texts = [], []
+        for one, (own, place) in drawn.items():
+            if text := value_text(self.columns[one.name], with_error=False):
+                places.append(clear_place(own[0], lines) if one.kind == "distance" else place)
+                texts.append(f"{_short_name(one)} {text}")
+        ends = np.concatenate([np.stack([picked[:-1], picked[1:]], axis=1), lines])
         self._layers.lines(LayerName.MEASUREMENTS, ends[np.isfinite(ends).all(axis=(1, 2))])
         self._layers.texts(LayerName.MEASURED_VALUES, np.reshape(places, (-1, 2)), texts)
         self.measured.emit()
