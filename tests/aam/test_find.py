@@ -71,6 +71,13 @@ def test_an_object_a_fortieth_of_the_image_wide_is_found():
     assert error(in_order(trained().find(image)), truths + np.array([0, 700])) < 0.04
 
 
+@pytest.mark.parametrize("given", [0, 2])
+def test_an_object_far_smaller_than_the_others_is_found(given):
+    image, truths = tray((0, 1, False), (2, 1, False), (3.5, 0.4, False), (1, 0.36, True))
+    fits = trained().find(image, known=truths[:given])
+    assert error(in_order(fits), truths[given:][aam.reading_order(truths[given:])]) < 0.04
+
+
 def test_known_objects_are_not_returned_again():
     (image, truths), model = mixed(), trained()
     partly = np.where(np.arange(15)[:, None] % 3, truths[0], np.nan)

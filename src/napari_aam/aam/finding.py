@@ -59,6 +59,7 @@ class Finding:
             finder.look_at_likely_sizes()
         if not len(self._known):
             finder.look_at_every_size()
+        finder.look_for_smaller_ones()
         found = finder.objects() or (finder.objects(_EXPECTED)[:1] if expected else [])
         alone = expected and len(found) == 1
         fits = [self._fit(sighting, alone) for sighting in with_progress(found, "Fitting the objects")]

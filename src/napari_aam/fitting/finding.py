@@ -6,8 +6,7 @@ that overlap, the likeliest is kept. docs/finding.md has the method and its figu
 
 import cmath
 import math
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,10 +19,11 @@ from napari_aam.fitting.peak_queue import PeakQueue
 from napari_aam.fitting.peaks import Peaks, find_peaks
 from napari_aam.fitting.poses import ANGLES, SIZE_RATIO, SMALLEST_PIXELS
 from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.rough_template import likely_places
 from napari_aam.fitting.search import Candidate
 from napari_aam.fitting.state import FitState
 from napari_aam.images.pyramid import Pyramid
-from napari_aam.model.procrustes import Similarity, fit_similarity, object_size
+from napari_aam.model.procrustes import Similarity, as_points, fit_similarity, object_size
 
 CONVINCING = 2.0  # The log odds of an object that is beyond doubt.
 MOST_OBJECTS = 2000
@@ -40,8 +40,15 @@ _SAME_SHAPE = 0.04  # Refined shapes within this many object sizes of each other
 _FINALIST_MARGIN = 5.0  # In log odds: how far behind a shape may be, and still be refined at every scale.
 _HOPELESS = -4.0  # Nor is a shape whose log odds of being an object are lower than this.
 _PATIENCE = 12  # The peaks are given up when this many in a row, and the root of the objects, are no object.
+_BRIEF_PATIENCE = 2  # The same of a quick look, and of the places where a much smaller object may be.
+_PLACE_REACH = 0.5  # How far from such a place the object's centre is sought, in object sizes.
 _UNPROMISING = 0.2  # A peak that is dismissed unrefined counts as this much of one.
 _NEAR_POINT = 1.15  # An object is at a point that is within its footprint, enlarged by this.
+
+
+def _turns(step: int, glance: bool) -> range:
+    """A `glance` tries every other angle, and the rest at the next size, like one colour of a chessboard."""
+    return range(step % 2, ANGLES, 2) if glance else range(ANGLES)
 
 
 class Finder:
@@ -79,25 +86,41 @@ class Finder:
 
     def look_at_every_size(self) -> None:
         """Look at ever smaller sizes, until there is an object."""
-        smallest = max(SMALLEST_PIXELS, _SMALLEST_SHARE * max(self._image.shape))
-        for step in reversed(range(round(math.log(smallest, SIZE_RATIO)), self._steps.stop)):
+        for step in reversed(range(self._smallest_step, self._steps.stop)):
             if self.objects():
                 break
             self._look({step}, glance=True)
         self.look_at_likely_sizes()
 
+    def look_for_smaller_ones(self) -> None:
+        """Look below the sizes tried so far, wherever the image is roughly like the objects that it has."""
+        shapes = [*(found.posterior.shape for found in self.objects()), *self._known]
+        steps = range(self._smallest_step + 1, min((step for step, _ in self._scanned), default=0), 2)
+        if not (shapes and steps):
+            return
+        failures = 0
+        for place in likely_places(self._detector, self._image, shapes, steps):
+            step, point = round(math.log(place.scale, SIZE_RATIO)), as_points(np.array(place.shift))
+            turns = {step + k: _turns(step + k, glance=True) for k in _CLOSE_STEPS}
+            peaks = self._peaks_near(point, _PLACE_REACH * place.scale, turns, self._objectness.least_peak)
+            failures = 0 if self._refine(peaks, patience=0) else failures + 1
+            if failures > _BRIEF_PATIENCE:
+                break
+        self.look_at_likely_sizes()
+
     def look_beside_known(self) -> None:
         """Look only at the sizes of the known objects, which is quick."""
-        self._look({self._step(shape) + k for shape in self._known for k in _CLOSE_STEPS}, glance=True)
+        steps = {self._step(shape) + k for shape in self._known for k in _CLOSE_STEPS}
+        self._look(steps, glance=True, patience=_BRIEF_PATIENCE)
 
     def likeliest_at(self, point: Array) -> Sighting:
         """The likeliest shape that covers `point` (2,), however unlikely."""
         mean, at = self._detector.shape.mean, np.array([complex(*point)])
-        reach, parts = _NEAR_POINT * abs(Footprints.of(mean).axis), []
-        for step in self._steps:
-            bounds = (point + np.array([[-1], [1]]) * reach * SIZE_RATIO**step).clip(0, self._image.shape)
-            parts.append(find_peaks(self._detector, self._image, {step: range(ANGLES)}, -np.inf, bounds))
-        peaks = Peaks.joined(parts)
+        reach = _NEAR_POINT * abs(Footprints.of(mean).axis)
+        peaks = Peaks.joined(
+            self._peaks_near(point, reach * SIZE_RATIO**step, {step: range(ANGLES)}, -np.inf)
+            for step in self._steps
+        )
         peaks = peaks.select(peaks.footprints(mean).distances(at)[:, 0] < _NEAR_POINT)
         self._refine(peaks)
         for found in self.objects(-np.inf):
@@ -142,27 +165,33 @@ class Finder:
         largest = 1.1 * max(self._image.shape) / length
         return range(round(math.log(smallest, SIZE_RATIO)), round(math.log(largest, SIZE_RATIO)) + 1)
 
+    @property
+    def _smallest_step(self) -> int:
+        return round(math.log(max(SMALLEST_PIXELS, _SMALLEST_SHARE * max(self._image.shape)), SIZE_RATIO))
+
     def _step(self, shape: Array) -> int:
         mean = self._detector.shape.mean
         size = max(fit_similarity(mean, shape, hand).scale for hand in (False, True))
         return round(math.log(size, SIZE_RATIO))
 
-    def _look(self, steps: set[int], glance: bool = False) -> bool:
-        """Try the poses at these sizes that are new, and say whether there were any.
+    def _peaks_near(self, point: Array, reach: float, turns: Mapping[int, range], least: float) -> Peaks:
+        bounds = np.clip([point - reach, point + reach], 0, self._image.shape)
+        return find_peaks(self._detector, self._image, turns, least, bounds)
 
-        A `glance` tries every other angle, and the rest at the next size, like one colour of a chessboard.
-        """
+    def _look(self, steps: set[int], glance: bool = False, patience: int = _PATIENCE) -> bool:
+        """Try the poses at these sizes that are new, and say whether there were any."""
         turns: dict[int, list[int]] = {}
-        for step, turn in product(sorted(steps.intersection(self._steps)), range(ANGLES)):
-            if (step, turn) not in self._scanned and not (glance and (step + turn) % 2):
-                self._scanned.add((step, turn))
-                turns.setdefault(step, []).append(turn)
+        for step in sorted(steps.intersection(self._steps)):
+            if new := [turn for turn in _turns(step, glance) if (step, turn) not in self._scanned]:
+                self._scanned.update((step, turn) for turn in new)
+                turns[step] = new
         if turns:
-            self._refine(find_peaks(self._detector, self._image, turns, self._objectness.least_peak))
+            peaks = find_peaks(self._detector, self._image, turns, self._objectness.least_peak)
+            self._refine(peaks, patience)
         return bool(turns)
 
-    def _refine(self, peaks: Peaks) -> None:
-        """Refine the best of `peaks`, a few on each object."""
+    def _refine(self, peaks: Peaks, patience: int = _PATIENCE) -> int:
+        """Refine the best of `peaks`, a few on each object, and count the objects."""
         mean = self._detector.shape.mean
         peaks = peaks.select(np.argsort(-peaks.matches))
         queue, scores = PeakQueue(peaks, mean), peaks.matches
@@ -170,7 +199,7 @@ class Finder:
             queue.take_on(shape, match)
         objects, failures = 0, 0.0
         for first in range(len(scores)):
-            if failures > _PATIENCE + math.sqrt(objects) or objects > MOST_OBJECTS:
+            if failures > patience + math.sqrt(objects) or objects > MOST_OBJECTS:
                 break
             if not queue.waiting[first]:
                 continue
@@ -184,6 +213,7 @@ class Finder:
                 queue.take_on(best.posterior.shape)
                 self._taken.append((best.posterior.shape, scores[first]))
             objects, failures = (objects + 1, 0) if best.odds >= 0 else (objects, failures + 1)
+        return objects
 
     def _with_rivals(self, peaks: Peaks, queue: PeakQueue, first: int) -> list[Sighting]:
         """The peak `first` and, unless it is hopeless, the next best on the same place, coarsely refined."""
