@@ -115,6 +115,25 @@ def test_the_count_changes_in_every_image_as_one_step(ring):
     assert all(ring.project.record(key).points == record.points for key, record in before.items())
 
 
+@pytest.mark.parametrize("undone", [False, True])
+def test_the_count_changes_in_an_image_that_is_out_of_the_folder_too(ring, tmp_path, undone):
+    first = ring.key
+    ring.accept()
+    file = ring.project.folder / first.path
+    file.rename(tmp_path / "away.png")
+    ring.project.rescan()
+    ring.navigator.sync()
+    ring.curves.respace_all("rim", 31)
+    if undone:
+        ring.undo()
+    (tmp_path / "away.png").rename(file)
+    ring.project.rescan()
+    ids = ring.project.landmarks.ids
+    assert len(ids) == (20 if undone else 31)
+    assert ring.project.summary(first).settled == set(ids)
+    assert_allclose(radii(ring.project.record(first).shape(ids)), 15, atol=0.05)
+
+
 def test_a_curve_is_opened_and_closed_again(ring):
     ring.curves.toggle_closed("rim")
     assert ring.curves.by_name == {"rim": tuple(range(20))}

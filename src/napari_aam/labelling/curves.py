@@ -116,6 +116,8 @@ class CurveEditor:
             stored = ((key, project.record(key)) for key in with_progress(project.keys, "Respacing"))
             records = {key: curve_edits.with_points_respaced(one, runs) for key, one in stored if one.points}
             self._edit.commit(f"respace {name} in every image", records, landmarks)
+            if landmarks != before:  # Otherwise an image that comes back would have none of the new points.
+                project.change_absent(lambda record: curve_edits.with_points_respaced(record, runs))
         self._current.selected = None
         self._current.reread()
         self._trainer.changes += 1

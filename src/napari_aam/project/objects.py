@@ -1,12 +1,13 @@
 """The stored record of each object, and a summary of each in memory."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from operator import attrgetter
 
 from napari_aam.project.database import MALFORMED, Database
-from napari_aam.project.history import write_objects
+from napari_aam.project.history import ObjectRow, write_objects
 from napari_aam.project.images import ImageIndex
 from napari_aam.project.records import DAMAGED, Key, Record, Status, Summary
 
@@ -88,20 +89,45 @@ class ObjectTable:
         for key, record in records:
             if (key.object or self._labeller) and (record is None) == (key in self.summaries):
                 self._keys = None  # An object has been added or removed.
-            columns: tuple = (None,) * 6
             if record is None:
                 self.summaries.pop(key, None)
             else:
-                settled = " ".join(map(str, sorted(record.summary.settled)))
-                self.summaries[key] = record.summary._replace(settled=_parse_ids(settled))
-                columns = record.status.value, record.score, settled, record.to_json()
-                columns += record.corrections, record.mirrored
-            rows.append((*self._images.row_of(key), *columns))
+                self.summaries[key] = record.summary._replace(settled=_parse_ids(_settled(record)))
+            rows.append((*self._images.row_of(key), *_columns(record)))
             paths.add(key.path)
             if record and record.status is not Status.PROPOSED:
                 worked.add(key.path)
         self._images.fingerprint(paths, worked)
         write_objects(self._database, self._labeller, rows)
+
+    def absent(self) -> dict[ObjectRow, Record]:
+        """The readable records that have no key now, since their file or their frame has gone."""
+        records = {}
+        for image, frame, number, stored in self._database.run(
+            "SELECT image, frame, object, CAST(record AS BLOB) FROM objects JOIN images ON id = image "
+            "WHERE labeller = ? AND NOT (present AND frame < frames)",
+            self._labeller,
+        ):
+            with suppress(*MALFORMED):
+                records[image, frame, number] = Record.from_json(stored.decode())
+        return records
+
+    def write_absent(self, records: Mapping[ObjectRow, Record]) -> None:
+        write_objects(
+            self._database, self._labeller, [(*row, *_columns(one)) for row, one in records.items()]
+        )
+
+
+def _columns(record: Record | None) -> tuple:
+    """What `write_objects` stores of a record."""
+    if record is None:
+        return (None,) * 6
+    status, text = record.status.value, record.to_json()
+    return status, record.score, _settled(record), text, record.corrections, record.mirrored
+
+
+def _settled(record: Record) -> str:
+    return " ".join(map(str, sorted(record.summary.settled)))
 
 
 # Nearly every object has the same set, so sharing one keeps a large project small in memory.

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -242,6 +242,19 @@ class Project:
             self._objects.write(with_progress(items, "Saving") if len(items) > 1 else items)
             self.revision += 1
         return step
+
+    def change_absent(self, change: Callable[[Record], Record]) -> None:
+        """Change the records whose images have gone from the folder too, as part of the last step.
+
+        Parameters
+        ----------
+        change : callable
+            Gives the new record for each.
+        """
+        with self.transaction():
+            records = {row: change(record) for row, record in self._objects.absent().items()}
+            if (step := self.history.next(undone=False)) and self.history.join(step.id, records):
+                self._objects.write_absent(records)
 
     def undo(self) -> Reverted | None:
         """Undo the last step. Returns None if there is none."""
