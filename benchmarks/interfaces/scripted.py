@@ -3,6 +3,8 @@
 import subprocess
 from functools import partial
 
+import numpy as np
+
 import napari_aam as aam
 from benchmarks.harness.commands import COMMAND
 
@@ -50,8 +52,11 @@ class Python:
         return partial(job.model.find, job.tray)
 
     def trace(self, job):
-        clicks = job.truth[list(job.outlined.scheme.curves[0][:-1])]
-        return partial(aam.trace_edge, aam.read_image(job.unseen), clicks, closed=True)
+        pixels = aam.read_image(job.unseen)
+        middle, turns = len(pixels) / 2, np.linspace(0, 2 * np.pi, len(job.truth), endpoint=False)
+        disc = np.hypot(*(np.indices(pixels.shape[:2]) - middle)) < 0.8 * middle
+        clicks = middle + 0.8 * middle * np.column_stack([np.sin(turns), np.cos(turns)])
+        return partial(aam.trace_edge, pixels // 2 + np.uint8(127) * disc[..., None], clicks, closed=True)
 
     def outline(self, job):
         model = job.outline_model
