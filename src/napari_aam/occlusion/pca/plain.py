@@ -130,6 +130,7 @@ class PlainPCA:
         return replace(cls.of_samples(*read_samples(images, region), chosen, seed), alignment=alignment)
 
     @classmethod
+    @one_blas_thread()
     def of_samples(
         cls,
         layout: SampleLayout,
@@ -157,8 +158,7 @@ class PlainPCA:
             layout, centred.principal_components(settings.variance), centred.low, centred.high
         )
         noise = measure_noise(space, centred, np.arange(len(samples)) if groups is None else groups)
-        with one_blas_thread():
-            extra = cls._train_extra_fields(space, centred.values, settings, np.random.default_rng(seed))
+        extra = cls._train_extra_fields(space, centred.values, settings, np.random.default_rng(seed))
         return cls(space, noise, settings, seed, *extra)
 
     @classmethod
