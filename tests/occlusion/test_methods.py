@@ -173,6 +173,17 @@ def test_training_can_be_cancelled():
         FastRobustPCA.train(scenes(5))
 
 
+@pytest.mark.parametrize("mirrored", [3, 10, 17])
+def test_left_and_right_specimens_are_aligned_as_if_all_were_of_one_hand(mirrored):
+    shape, images = np.array([[8.0, 8], [8, 50], [40, 50], [30, 20]]), list(scenes(20))
+    shapes = np.array([shape] * 20)
+    images[:mirrored] = [image[:, ::-1] for image in images[:mirrored]]
+    shapes[:mirrored, :, 1] = SIZE[1] - 1 - shape[:, 1]
+    frame = PlainPCA.train(images, shapes=shapes).alignment
+    for own in shapes:
+        assert frame.pose(own)(frame.reference) == pytest.approx(own)
+
+
 def test_landmarks_align_images_of_any_size_and_pose(tmp_path):
     shape = np.array([[8.0, 8], [8, 50], [40, 50], [36, 12]])
     images = [np.pad(image, ((number, 0), (3, number))) for number, image in enumerate(scenes(20))]

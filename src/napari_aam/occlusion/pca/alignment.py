@@ -11,6 +11,7 @@ from napari_aam.core.arrays import Array, expect
 from napari_aam.core.progress import with_progress
 from napari_aam.images.pyramid import open_image
 from napari_aam.images.reading import ImageSource
+from napari_aam.model.hands import other_hand, reflected
 from napari_aam.model.procrustes import Similarity, align_shapes, fit_similarity, object_size
 
 # The object keeps its median size within these bounds, in pixels. Larger keeps more detail, and is slower.
@@ -43,7 +44,7 @@ class Alignment:
             raise ValueError("A subspace needs at least 2 labelled images, each with 2 or more landmarks.")
         if np.isnan(shapes[usable]).all(axis=0).any():
             raise ValueError("A landmark is missing from every image, so the images cannot be aligned.")
-        _, mean = align_shapes(shapes[usable])
+        _, mean = align_shapes(reflected(shapes[usable], other_hand(shapes[usable])))
         extent = np.clip(
             np.median([object_size(shape) for shape in shapes[usable]]), _SMALLEST_OBJECT, _LARGEST_OBJECT
         )
