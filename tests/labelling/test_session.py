@@ -245,3 +245,16 @@ def test_the_first_images_offered_are_of_every_kind(tmp_path, mean_model):
     assert sorted(int(key.path[:-4]) // 10 for key in session.queue.keys[:3]) == [0, 1, 2]
     assert len(session.queue.keys) == 30
     session.close()
+
+
+def test_a_filter_outlasts_the_arrival_of_the_suggested_order(folder, mean_model, runner):
+    for number in range(7, 20):
+        write_image(folder / f"{number}.png", 1)
+    runner.holding = True
+    session = Session(Project(folder), runner)
+    session.navigator.arrange(session.queue.order, Status.PROPOSED, 0.5, mirrored=True)
+    runner.release()
+    queue = session.queue
+    assert session.project.settings.get("varied")
+    assert (queue.only, queue.below, queue.mirrored) == (Status.PROPOSED, 0.5, True)
+    session.close()

@@ -3,8 +3,9 @@
 import math
 import threading
 from collections import OrderedDict
+from collections.abc import Hashable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from PIL import Image
@@ -68,7 +69,7 @@ def shrunk_image(source: PathLike, side: float) -> Array:
     """
     longest = max(image_info(source).size)
     halvings = max(math.floor(math.log2(longest / side)), 0)
-    return _shrunk_image(source, stamp(source), longest >> halvings)
+    return _shrunk_image(cast(Hashable, source), stamp(source), longest >> halvings)
 
 
 @lru_cache(maxsize=1)
