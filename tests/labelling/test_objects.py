@@ -194,3 +194,13 @@ def test_a_click_on_the_rim_of_an_object_adds_nothing_and_the_end_is_not_all_don
     for _ in range(6):
         session.accept()
     assert said[-1].endswith("Fit all looks for any that were missed.")
+
+
+def test_further_objects_are_announced_only_in_an_image_that_was_worked_on(open_session, tmp_path):
+    session, said = open_session(copy_trays(tmp_path / "trays", 2), tray_model()), []
+    session.said.connect(said.append)
+    session.assistant.lookout.found.emit(session.key.first, 1)
+    assert not said
+    session.accept()
+    session.assistant.lookout.found.emit(session.key.first, 1)
+    assert said == ["Found 1 more object here."]

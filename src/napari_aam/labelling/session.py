@@ -24,7 +24,7 @@ from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.queue import VARIED_COUNT, Queue, varied_images
 from napari_aam.labelling.sequence import update_around
 from napari_aam.labelling.tasks import Runner, Tasks, run_now
-from napari_aam.project.finds import looks_empty
+from napari_aam.project.finds import is_open, looks_empty
 from napari_aam.project.landmarks import LandmarkSet
 from napari_aam.project.records import Key, Record, Status
 from napari_aam.project.store import Project
@@ -265,6 +265,9 @@ class Session:
         """Point out further objects, and go to them if they are all that is left to do."""
         if self.queue.counts()[1] == count and (following := self.queue.after(self.key)):
             self.navigator.go(following)
+        # A better model may yet replace these finds, and the person will come to them in any case.
+        if self.objects.several and all(map(is_open, self.project.records_in(key).values())):
+            return
         where = "here" if key.image == self.key.image else f"in {self.project.images.title(key)}"
         self.said.emit(f"Found {plural(count, 'more object')} {where}.")
 

@@ -243,8 +243,9 @@ class FitPanel(ImagePanel):
         self.fitter.reset_choices()
         self.options.offer_for(model)
         self.comparison.set_fitters(self._fitters())
+        unit = "object" if model and model.several else "image"
         self.model_summary.setText(
-            f"Model: {model.preset}, {plural(model.image_count, 'image')} ({self.workspace.model_origin})"
+            f"Model: {model.preset}, {plural(model.image_count, unit)} ({self.workspace.model_origin})"
             if model
             else "No model yet. Train or load one in the Model panel."
         )
