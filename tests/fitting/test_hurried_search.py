@@ -9,9 +9,14 @@ from napari_aam.fitting.poses import PosePrior
 
 def test_the_sparse_stage_only_changes_the_order_of_the_poses():
     prior = PosePrior(trained().detector, sample("test")[0][0].shape[:2], None)
-    (first, *others), (sparse, rest, *later) = prior.stages(), prior.stages(sparse=True)
-    assert 0 < len(sparse) <= len(first) / 2
-    assert {*sparse, *rest} == {*first} and later == others
+    (first, turned, last), (sparse, rest, half, later) = prior.stages(), prior.stages(sparse=True)
+    assert 0 < len(sparse) <= len(first) / 2 and {*sparse, *rest} == {*first}
+    assert 0.4 < len(half) / len(turned) < 0.6 and {*half, *later} == {*turned, *last}
+
+
+def test_the_fast_preset_has_light_experts():
+    scales = trained(preset="fast").detector.scales
+    assert [scale.filters.shape[1] for scale in scales] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("change", [{}, {"angle": 2.0}, {"mirrored": True}, {"scale": 0.6}], ids=str)

@@ -27,7 +27,8 @@ class Fitter(NamedTuple):
     uses_experts : bool
         Whether the patch experts' shape is part of its result. They then also give its confidence.
     hurried : bool
-        Whether it is chosen for speed, so that its score builds on the search, or on the last frame.
+        Whether it is chosen for speed, so that its experts are simpler, and its score builds on the search
+        or on the last frame.
     uses_regressions : bool
         Whether it runs on the combined model's regressions, as the paper's robust chain does.
     slow : bool

@@ -82,7 +82,8 @@ class PosePrior:
         """Three lists of poses, with no position and no repeats, from the likeliest to the least likely.
 
         They are those like the training images' with their mirror images, every angle, and every size.
-        If `sparse`, one more comes first: every other angle and size of the first list.
+        If `sparse`, one more comes first: every other angle and size of the first list. Half of the poses at
+        every angle are then left for the last list.
         """
         angle_step = 2 * math.pi / ANGLES
         hands = (False, True) if self._detector.may_be_mirrored else (False,)
@@ -109,7 +110,8 @@ class PosePrior:
         if sparse:
             middle = round(np.median(self._log_sizes) / math.log(SIZE_RATIO))
             some = {pose for pose in stages[0] if pose[0] % 2 == (pose[1] - middle) % 2 == 0}
-            stages = (some, *stages)
+            chequered = {pose for pose in stages[1] if (pose[0] + pose[1]) % 2 == 0}
+            stages = (some, stages[0], chequered, stages[1] | stages[2])
         done: set[tuple[int, int, bool]] = set()
         for stage in stages:
             fresh = sorted(stage - done)

@@ -30,7 +30,7 @@ _STOP_AT_USUAL_POSES, _STOP_IF_MAY_BE_MIRRORED = 0.8, 0.92
 _LEAST_ALIGNMENT = 0.95  # Every angle is tried, unless the chance that the set's objects lie alike is this.
 _STOP_AT_USUAL_SIZES = 0.55  # The relative match that ends it after the second stage.
 _PEAKS_BY_STAGE = (6, 12, 16)  # How many of the best peaks so far are refined by the end of each stage.
-_SPARSE_PEAKS = 3  # The same of the stage that a hurried search puts first.
+_SPARSE_PEAKS = (3, 4, 7, 10)  # The same of the four stages of a hurried search.
 _PEAK_MARGIN = 0.35  # A peak that scores this far below the best is not refined.
 _PEAK_SEPARATION = 0.11  # Nor is one within this many object sizes of a better one.
 _FIRST_SCALES = 2  # How many of the experts' scales refine every chosen peak.
@@ -96,7 +96,7 @@ def search(
     pins : (landmarks, 2) array, optional
         Points that the shape must meet; NaN where a landmark is free.
     hurried : bool
-        Whether to begin with a quarter of the usual poses, and stop there if one matches well.
+        Whether to try fewer poses before each chance to stop, and to refine fewer peaks.
 
     Returns
     -------
@@ -116,7 +116,7 @@ def search(
     by_peak: dict[int, _Hypothesis] = {}
     sparse = hurried and box is None
     stops = (_STOP_AT_USUAL_POSES,) * sparse + _stops(detector, prior)
-    counts = (_SPARSE_PEAKS,) * sparse + _PEAKS_BY_STAGE
+    counts = _SPARSE_PEAKS if sparse else _PEAKS_BY_STAGE
     for poses, stop, most in zip(prior.stages(sparse), stops, counts, strict=True):
         for match, placed in _peaks(detector, image, poses, box, pins):
             shape, other_hand = placed(mean), detector.mirror_novelty * placed.mirrored

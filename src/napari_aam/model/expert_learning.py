@@ -81,10 +81,10 @@ class PatchBank:
         white[~known] = 0
         return cls(size, background, whitening, white, known, white @ white.swapaxes(1, 2))
 
-    def experts(self, views: Array, copies: int, caution: float = 1.0) -> Experts:
+    def experts(self, views: Array, copies: int, caution: float = 1.0, quadratic: bool = True) -> Experts:
         """Learn from the `views` (a mask), which show each example `copies` times over.
 
-        `caution` multiplies the temperature.
+        `caution` multiplies the temperature. Without `quadratic` filters, the experts are quicker to use.
         Every filter is a linear combination of the examples, so only its coefficients are solved for, from
         the Gram matrices. The linear filter follows from the Woodbury and Sherman-Morrison identities.
         """
@@ -105,7 +105,7 @@ class PatchBank:
         strength, toward = np.vecdot(with_mean, shares), onto_centred(with_mean)
         discounted = _solve(scatter, _BACKGROUND_WEIGHT * copies, toward)
         gain = strength / np.maximum(strength - np.vecdot(discounted, toward), 1e-6)
-        modes = _leading_modes(scatter, known, min(_MODES, int(views.sum()) - 1))
+        modes = _leading_modes(scatter, known, min(_MODES * quadratic, int(views.sum()) - 1))
         mixing = np.concatenate([(shares - centred(discounted)) * gain[..., None], centred(modes)], axis=1)
         temperature = caution * _TEMPERATURE * (self.size / _REFERENCE_SIZE) ** _SIZE_EXPONENT
         temperature *= (len(mixing) / _REFERENCE_LANDMARKS) ** _LANDMARKS_EXPONENT

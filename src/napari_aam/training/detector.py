@@ -20,6 +20,7 @@ from napari_aam.training.specimens import Specimen, spread
 # but tells the object from clutter less well. A larger ratio saves scales, and risks a jump between them.
 _COARSEST_CELLS, _SCALE_RATIO = 12, 1.75
 _SHAPE_MODES = 44  # Of the experts' shape prior. More follow finer detail, at a cubic cost in time.
+_LIGHT_SHAPE_MODES = 20  # The same where the experts only find the object and judge the fit.
 # Up to this many specimens, each is also seen turned and scaled both ways. That makes the experts tolerant of
 # a rough pose, and triples their training time.
 _JITTER_UP_TO = 16
@@ -46,12 +47,19 @@ class DetectorLearner:
     """Patch experts up to a scale of `finest` cells across the object, from some of the `specimens`.
 
     A view is a specimen or a jittered copy of one. `most_views` limits their number, and so the time.
+    A `light` detector has only linear filters and fewer shape modes. It places landmarks less precisely.
     """
 
     def __init__(
-        self, shape: ShapeModel, specimens: Sequence[Specimen], finest: float, most_views: int, one_hand: bool
+        self,
+        shape: ShapeModel,
+        specimens: Sequence[Specimen],
+        finest: float,
+        most_views: int,
+        one_hand: bool,
+        light: bool = False,
     ) -> None:
-        self._one_hand = one_hand
+        self._one_hand, self._light = one_hand, light
         self._mean, self._symmetric = shape.mean, any(specimen.mirror_copy for specimen in specimens)
         self._copies = 3 if len(specimens) <= _JITTER_UP_TO else 1
         most_views = min(most_views, max(_LEAST_VIEWS, _MOST_PATCHES // len(shape.mean)))
@@ -107,7 +115,7 @@ class DetectorLearner:
         count = len(self.images)
         cautions = [1 + caution / count**2 for caution in _FEW_IMAGES_CAUTION if count <= _FEW_IMAGES]
         scales = tuple(
-            bank.experts(views, self._copies, caution)
+            bank.experts(views, self._copies, caution, quadratic=not self._light)
             for bank, caution in zip(self._banks, chain(cautions, repeat(1.0)), strict=False)
         )
         seen = [patches for image, patches in self._context_patches if image not in images]
@@ -118,9 +126,8 @@ class DetectorLearner:
             )
         )
         poses = np.array(self._poses, float)[spread(len(self._poses), _MOST_POSES)]
-        return Detector(
-            shape.resized(1, _SHAPE_MODES), scales, poses, self._symmetric, self._one_hand, contexts
-        )
+        shape = shape.resized(1, _LIGHT_SHAPE_MODES if self._light else _SHAPE_MODES)
+        return Detector(shape, scales, poses, self._symmetric, self._one_hand, contexts)
 
     def _add_background(self, image: Pyramid, pose: Similarity, specimen: Specimen) -> None:
         images = len(self._background_images)

@@ -33,6 +33,9 @@ _VIEWS, _HELD_OUT_FITS = 384, 48
 _FEWER_VIEWS, _FEWER_HELD_OUT_FITS = 96, 16  # Where the experts only find the object and judge the fit.
 # The object's largest size in pixels, for reconstructions and for the cascade. Larger is finer and slower.
 _PICTURE_SIZE, _CASCADE_SIZE = 128, 160
+# Its size for a hurried fitter's experts, which then have three scales. Finer ones find no more objects and
+# score them no better, but tell a little better which landmarks are uncertain.
+_HURRIED_SIZE = 96
 
 
 def learn_parts(
@@ -60,10 +63,9 @@ def learn_parts(
     smooth = shape_model_of(specimens, smooth=True)
     shape = smooth if preset.prior else shape_model_of(modelled, smooth=False)
 
-    views = _VIEWS if blended else _FEWER_VIEWS
-    detector = DetectorLearner(
-        smooth, specimens, finest_size(native_size) / cell, views, examples.scheme.one_hand
-    )
+    views, hurried = _VIEWS if blended else _FEWER_VIEWS, FITTERS[preset.fitter].hurried
+    finest = _HURRIED_SIZE if hurried else finest_size(native_size)
+    detector = DetectorLearner(smooth, specimens, finest / cell, views, examples.scheme.one_hand, hurried)
     textures = LevelLearner(recipe, shape, len(modelled), detector.images if blended else ())
     picture = None if recipe.drawable else PictureLearner(shape, count, min(native_size, _PICTURE_SIZE))
     thumbnails = ThumbnailLearner(smooth.mean, count, disturbed, mirror_order)
