@@ -3,6 +3,8 @@
 Each sequence has 100 frames, and the object is hidden in ten. Errors are means over the other frames, in
 percent of the object's size. "Regained" counts the sequences in which every frame after the hidden ones
 is within 1% of the size of its lone fit's error. Times are processor times, with the frames in memory.
+
+With --crossing, two or three objects meet in 40 frames and cover one another, and all are tracked at once.
 """
 
 import numpy as np
@@ -11,10 +13,13 @@ import napari_aam as aam
 from benchmarks.harness import sets
 from benchmarks.harness.sets import read_part
 from benchmarks.harness.timing import timed
-from benchmarks.inputs.sequences import moving_object
+from benchmarks.inputs.sequences import crossing_objects, moving_object
 from napari_aam.evaluation.errors import relative_distances
+from napari_aam.fitting.confidence import GOOD_SCORE
+from napari_aam.fitting.score import LOST_ERROR
 
 FRAMES, HIDDEN = 100, range(45, 55)
+CROSSINGS = 6  # In the last two, the objects bounce back.
 SEEN = np.setdiff1d(range(FRAMES), HIDDEN)
 
 
@@ -43,12 +48,42 @@ def measure(model, image, shape, speed, seed):
     }
 
 
+def crossings(name, model, test):
+    """Each object is compared with the track that follows it most often."""
+    kept, rows = [], []
+    for seed in range(CROSSINGS):
+        chosen = slice(3 * seed, 3 * seed + 2 + seed % 2)
+        images, shapes = test.pixels()[chosen], test.shapes[chosen]
+        frames, truths, covered = crossing_objects(images, shapes, seed=seed, bounce=seed >= CROSSINGS - 2)
+        trackings = aam.track_objects(model, frames)
+        for truth, share in zip(truths, covered, strict=True):
+            on_it = [relative_distances(each.shapes, truth).mean(axis=1) <= LOST_ERROR for each in trackings]
+            best = np.sum(on_it, axis=1).argmax()
+            kept.append(on_it[best][[0, -1]].all())
+            rows += zip(share == 0, on_it[best], trackings[best].scores >= GOOD_SCORE, strict=True)
+    clear, right, good = np.transpose(rows)
+    print(
+        f"{name:13} {sum(kept)} of {len(kept)} objects end in the track that they began in;",
+        f"right in {right[clear].mean():.1%} of the frames in which they are uncovered;",
+        f"{(good & ~right).sum()} of {good.sum()} good frames are wrong",
+    )
+
+
 def compare(folder, options):
     train, test = read_part(folder, "train"), read_part(folder, "test")
     if options.tuning:
-        test, train = (type(train)(*(rows[part] for rows in train)) for part in (slice(8), slice(8, None)))
-    train, test = train.take(options.labels), test.take(options.sequences)
-    model = aam.train(train.paths, train.shapes)
+        held = 3 * CROSSINGS if options.crossing else 8
+        test, train = (
+            type(train)(*(rows[part] for rows in train)) for part in (slice(held), slice(held, None))
+        )
+    train, test = (
+        train.take(options.labels),
+        test.take(3 * CROSSINGS if options.crossing else options.sequences),
+    )
+    model = aam.train(train.paths, train.shapes, preset=options.preset)
+    if options.crossing:
+        crossings(folder.name, model, test)
+        return
     model.fit(test.paths[0])
     runs = [
         measure(model, aam.read_image(path), shape, options.speed, seed)
@@ -70,6 +105,8 @@ def arguments(parser):
     parser.add_argument("--sequences", type=int, default=4)
     parser.add_argument("--labels", type=int, default=100, help="the most training images")
     parser.add_argument("--speed", type=float, default=1.0)
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--crossing", action="store_true", help="track several objects that cross")
     parser.add_argument("--tuning", action="store_true", help="move held-out training images instead")
     parser.set_defaults(threads=1)
 

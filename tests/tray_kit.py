@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 import napari_aam as aam
 
@@ -43,17 +44,19 @@ def assert_on(shapes, truths, pixels=3):
     assert np.linalg.norm(np.subtract(shapes, truths), axis=-1).mean(axis=-1).max() < pixels
 
 
-def moving_wings(paths, size=(260, 700)):
+def moving_wings(paths, size=(260, 700), opaque=False):
     """Frames in which the second tray's first wings follow `paths` of (top, left), or None for hidden.
 
-    Returns the frames, and each wing's true shapes.
+    Returns the frames, and each wing's true shapes. An `opaque` wing covers those before it.
     """
     tray = pixels_of(2).mean(axis=2)
     frames, truths = np.full((len(paths[0]), *size), 220.0), []
     for number, path in enumerate(paths):
         cell = np.minimum(tray[:CELL, CELL * number : CELL * (number + 1)] / np.median(tray), 1)
+        covering = opaque & (gaussian_filter(cell, 6) < 0.985)
         for frame, corner in zip(frames, path, strict=True):
             if corner:
-                frame[corner[0] : corner[0] + CELL, corner[1] : corner[1] + CELL] *= cell
+                part = frame[corner[0] : corner[0] + CELL, corner[1] : corner[1] + CELL]
+                part[:] = np.where(covering, 220, part) * cell
         truths.append([wings_of(2)[number] - (0, CELL * number) + (at or np.nan) for at in path])
     return frames.astype(np.uint8), np.array(truths)

@@ -2,7 +2,7 @@
 
 Each object is first followed without any search, so that none can jump to another. Where two tracks have run
 together, one gives way. Only those that were lost or gave way are then tracked again, with searches among
-the objects that no other track holds.
+the objects that no other track holds. Last, tracks that have come out on each other's object are exchanged.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,14 +18,14 @@ from napari_aam.core.layout import same_objects
 from napari_aam.core.progress import as_one_step
 from napari_aam.model.procrustes import object_size
 from napari_aam.tracking.apart import FrameSearch, ObjectFitter, coincide
+from napari_aam.tracking.crossings import Crossings
 from napari_aam.tracking.frames import FrameFitter, Frames
 from napari_aam.tracking.gaps import track_frames
+from napari_aam.tracking.pieces import Track
 
 MOST_TRACKED = 100
 _NEWCOMER_INTERVAL = 16  # Frames between searches for objects that have come in. Fewer cost more time.
 _NEWCOMER_SCORE = 0.5  # A lower score starts more tracks on things that are no object.
-
-Track = dict[int, FitSummary]
 
 
 class SceneTracker:
@@ -56,7 +56,7 @@ class SceneTracker:
 
     def run(self, first: int = 0) -> list[Track]:
         """Track the objects that were added, then those found in the frame `first`, then any that come in."""
-        count = len(self._frames)
+        count, added = len(self._frames), len(self._seeds)
         self._follow_from(0)
         for frame in dict.fromkeys([first, *range(0, count, _NEWCOMER_INTERVAL), count - 1]):
             known = len(self._seeds)
@@ -66,6 +66,11 @@ class SceneTracker:
                         self._add({frame: fit})
             self._follow_from(known)
             self._recover(range(0 if frame == first else known, len(self._seeds)))
+        if len(self.tracks) > 1 and any(fit.failed for track in self.tracks for fit in track.values()):
+            fixed = [
+                seed if number < added or first in seed else () for number, seed in enumerate(self._seeds)
+            ]
+            Crossings(self.tracks, fixed, self._frames, self._model.detector.shape.mean).mend()
         return self.tracks
 
     def _add(self, seed: Track) -> None:
