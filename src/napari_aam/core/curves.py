@@ -11,6 +11,7 @@ from napari_aam.core.arrays import Array
 
 _NUMBERED = re.compile(r"(.+) \d+")
 _FARTHEST, _MOST_PATH_POINTS = 1e9, 100_000
+_PAIRS_AT_ONCE = 20_000
 
 
 def checked_path(points: ArrayLike) -> Array:
@@ -62,12 +63,16 @@ def signed_area(curve: Array) -> float:
 def crossing(curve: Array) -> Array | None:
     """A place (2,) where `curve` (points, 2) crosses itself, or None. Touching is not crossing."""
     starts, steps = curve[:-1], np.diff(curve, axis=0)
-    for index in range(len(starts) - 2):
-        gaps, later = starts[index + 2 :] - starts[index], steps[index + 2 :]
+    block = max(_PAIRS_AT_ONCE // len(curve), 1)
+    for first in range(0, len(starts) - 2, block):
+        own, later = np.s_[first : first + block, None], np.s_[first + 2 :]
+        gaps, sines = starts[later] - starts[own], _cross(steps[own], steps[later])
         with np.errstate(divide="ignore", invalid="ignore"):
-            shares = np.array([_cross(gaps, later), _cross(gaps, steps[index])]) / _cross(steps[index], later)
-        if (hits := (abs(shares - 0.5) < 0.5 - 1e-9).all(axis=0)).any():
-            return starts[index] + shares[0, hits.argmax()] * steps[index]
+            shares = np.array([_cross(gaps, steps[later]), _cross(gaps, steps[own])]) / sines
+        # The upper triangle has each pair of segments once, and no neighbours.
+        if len(hits := np.argwhere(np.triu((abs(shares - 0.5) < 0.5 - 1e-9).all(axis=0)))):
+            row, column = hits[0]
+            return starts[first + row] + shares[0, row, column] * steps[first + row]
     return None
 
 

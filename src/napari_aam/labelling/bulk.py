@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_aam.core.curves import crossing, is_closed
 from napari_aam.core.files import PathLike
 from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
@@ -19,6 +20,7 @@ from napari_aam.images.reading import pixel_width, pixels_of, readable_info
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.searching import expects_several, search
 from napari_aam.project.finds import Finds, is_open, is_set_aside
+from napari_aam.project.landmarks import LandmarkSet
 from napari_aam.project.proposals import Proposal, ProposalWriter, Proposed
 from napari_aam.project.records import DAMAGED, SET_ASIDE, Key, Record, Status
 from napari_aam.project.store import Project
@@ -118,20 +120,29 @@ def _fit_image(
 
 def proposed_above(project: Project, score: float) -> list[Key]:
     """The objects that `accept_above` would accept."""
+    outlined = any(map(is_closed, project.landmarks.scheme.curves))
     summaries = ((key, project.summary(key)) for key in project.keys)
     return [
         key
         for key, s in summaries
         if s.status is Status.PROPOSED and s.corrections is not None and (s.score or 0) >= score
         if not (key.object and project.record(key).unexpected)
+        if not (outlined and crossed_outlines(project.record(key), project.landmarks))
     ]
+
+
+def crossed_outlines(record: Record, landmarks: LandmarkSet) -> list[str]:
+    """The names of an object's closed curves that cross themselves, and so have no area."""
+    shape, curves = record.shape(landmarks.ids), landmarks.scheme.curves_by_name
+    return [name for name, run in curves.items() if is_closed(run) and crossing(shape[list(run)]) is not None]
 
 
 def accept_above(project: Project, score: float) -> int:
     """Accept in bulk the proposals that score at least `score`. They never train the model.
 
     A score is the chance that the object was found rightly. Proposals with a score of another kind, from
-    release 0.1.0 or another program, are left until `fit_all` has scored them again.
+    release 0.1.0 or another program, are left until `fit_all` has scored them again. Those with an
+    outline that crosses itself are left for a person to mend.
 
     Parameters
     ----------

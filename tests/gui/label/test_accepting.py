@@ -116,3 +116,18 @@ def test_an_empty_filter_says_so_and_taking_it_off_stays_on_the_image(fitted):
         images.filter.activated.emit(images.filter.currentIndex())
         assert fitted.session.key == key
         assert ("Nothing passes" in fitted.message) == (name == "Skipped")
+
+
+def test_an_outline_that_crosses_itself_is_named_and_left_to_a_person(make_person, folder):
+    person = make_person()
+    person.open(folder)
+    session = person.session
+    session.curves.add("rim", [(10, 10), (10, 40), (40, 40), (40, 10)], 8, closed=True)
+    person.press("Enter", "Shift-P")
+    ids, points = session.landmarks.ids, session.record.points
+    rescore(person, [session.key], points=points | {ids[1]: points[ids[5]], ids[5]: points[ids[1]]})
+    assert "rim crosses itself" in person.editor.details.text()
+    dialog = ThresholdDialog(person.panel, session, 0)
+    assert "accepts 4 of 5" in dialog.note.text() and "No score accepts 1" in dialog.note.text()
+    assert bulk.accept_above(session.project, 0) == 4
+    assert session.project.having(Status.PROPOSED) == [session.key]

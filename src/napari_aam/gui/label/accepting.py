@@ -75,6 +75,7 @@ class ThresholdDialog(_Question):
         super().__init__(parent, "Accept in bulk", self._form.native)
         self.setMinimumWidth(460)
         self._session, self.wants_check = session, False
+        self._eligible = bulk.proposed_above(session.project, 0)
         self.check_button = self._button(self._check)
         self.accept_button = self._button(lambda: self._decide(Decision(self.keys)))
         self.slider.changed.connect(self._update)
@@ -87,14 +88,19 @@ class ThresholdDialog(_Question):
 
     def _update(self) -> None:
         project = self._session.project
-        self.keys, proposed = bulk.proposed_above(project, self.slider.value), project.having(Status.PROPOSED)
+        self.keys = [key for key in self._eligible if (project.summary(key).score or 0) >= self.slider.value]
+        proposed = project.having(Status.PROPOSED)
+        scored = sum(project.summary(key).corrections is not None for key in proposed)
+        held_back = scored - len(self._eligible)
         expected, count = spot_check.expected_wrong(project, self.keys), len(self.keys)
         parts = [
             f"This accepts {count} of {plural(len(proposed), 'proposal')}. {wrong_ones(expected)}"
             if count
             else f"None of the {plural(len(proposed), 'proposal')} scores this high.",
             model_warning(self._session),
-            OLD_SCORES if any(project.summary(key).corrections is None for key in proposed) else "",
+            OLD_SCORES if scored < len(proposed) else "",
+            f"No score accepts {held_back} of the proposals: an outline that crosses itself, or an "
+            "unexpected second object, needs Enter." * bool(held_back),
             "Those accepted are marked as accepted in bulk, and never train the model.",
         ]
         self.note.setText("\n\n".join(filter(None, parts)))

@@ -60,9 +60,9 @@ class BulkActions:
         from napari_aam.fitting.confidence import VERDICTS  # Late, because it loads the compiler.
 
         session, project = self._session, self._project
-        if not bulk.proposed_above(project, 0):
-            unscored = project.having(Status.PROPOSED)
-            raise ValueError(OLD_SCORES if unscored else "There are no proposals to accept. Fit all first.")
+        proposed = project.having(Status.PROPOSED)
+        if all(project.summary(key).corrections is None for key in proposed):
+            raise ValueError(OLD_SCORES if proposed else "There are no proposals to accept. Fit all first.")
         start = max(np.floor(session.queue.least_score_from(session.key) * 100) / 100, max(VERDICTS))
         if (decision := accepting.ask_acceptance(self._images, session, start)) is None:
             return

@@ -7,6 +7,7 @@ from napari_aam.gui.label.keys import for_this_system
 from napari_aam.gui.label.painting import status_text
 from napari_aam.gui.label.verdicts import fit_facts, verdict_sentence
 from napari_aam.gui.warming import is_compiling
+from napari_aam.labelling.bulk import crossed_outlines
 from napari_aam.labelling.session import Session
 from napari_aam.project.finds import looks_empty
 from napari_aam.project.records import DAMAGED, FINISHED, Status
@@ -79,6 +80,7 @@ def description(session: Session) -> str:
     if record is DAMAGED:
         return "Its labels are damaged in the project file. Label it again, or import them."
     state, facts = ", ".join([status_text(record.status).capitalize(), *fit_facts(record)]), []
+    facts += [f"{name} crosses itself" for name in crossed_outlines(record, session.landmarks)]
     statuses = [session.project.summary(key).status for key in session.project.objects(session.key)]
     if (count := len(statuses) - statuses.count(Status.NO_OBJECT)) > 1:
         facts.append(f"{sum(status in FINISHED for status in statuses)} of {count} objects here done")
