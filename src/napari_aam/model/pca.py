@@ -11,6 +11,9 @@ from napari_aam.core.arrays import Array, expect
 # The most samples, and values in all, that are held at once. More keep the PCA exact for larger sets, and
 # take more memory.
 _BLOCK, _BLOCK_VALUES = 1024, 20_000_000
+# More samples than that go in blocks of this many for each mode, or this many at least. Larger blocks cost
+# more for each sample, and smaller ones are truncated more often.
+_ROWS_PER_MODE, _LEAST_ROWS = 4, 400
 # Between blocks, this many times the wanted modes are kept, and a few extra. More lose less to truncation,
 # and leave less room for new samples.
 _OVERSAMPLING, _EXTRA_MODES = 1.5, 8
@@ -68,6 +71,12 @@ def gram_modes(gram: Array, dtype: type, floor: float, most: int) -> tuple[Array
     return energies[real], vectors.T[real] / np.sqrt(energies[real, None])
 
 
+def _block_size(length: int, keep: float, count: int) -> int:
+    modes = int(keep) + _EXTRA_MODES
+    most = max(min(_BLOCK, _BLOCK_VALUES // length), 2 * modes, 64)
+    return min(most, max(_ROWS_PER_MODE * modes, _LEAST_ROWS)) if count > most and keep > 1 else most
+
+
 class StreamedPCA:
     """PCA in bounded memory: exact for up to `block` samples, and truncated once per block after that.
 
@@ -77,7 +86,7 @@ class StreamedPCA:
     def __init__(
         self, length: int, keep: float, count: int, dtype: type = np.float32, block: int = 0
     ) -> None:
-        block = block or max(min(_BLOCK, _BLOCK_VALUES // length), 2 * (int(keep) + _EXTRA_MODES), 64)
+        block = block or _block_size(length, keep, count)
         self._keep = keep
         self._rows: Array = np.empty((min(count, block) + 1, length), dtype)
         self._mean = np.zeros(length)

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.progress import with_progress
+from napari_aam.fitting import blend
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.features import CELL
 from napari_aam.model.level import Level, texture_of
@@ -21,10 +22,15 @@ _CORRELATED_SAMPLES = 25.0
 # The variance between textures starts from this share of that within one. More leans on the shape prior for
 # longer while there are few images.
 _PRIOR_VARIANCE = 0.5
+_ENOUGH_IMAGES_PER_MODE = 1.5  # For a level that the blend does not use. More take longer to learn from.
 
 
 class LevelLearner:
-    """The appearance of each level. It keeps the textures of the `kept` images, to learn again from fewer."""
+    """The appearance of each level. It keeps the textures of the `kept` images, to learn again from fewer.
+
+    Images are kept for a blend, which never uses the coarsest levels. Those learn from the kept images
+    alone, if they are enough.
+    """
 
     def __init__(self, recipe: Recipe, shape: ShapeModel, count: int, kept: Collection[int]) -> None:
         self._recipe, self._kept = recipe, kept
@@ -32,17 +38,22 @@ class LevelLearner:
         self._streams = [self._stream(number, count) for number in range(len(self._warps))]
         self._textures: list[tuple[int, list[Array]]] = []
         self._shape = shape
+        self._sparing = {
+            number
+            for number, plan in enumerate(recipe.levels[: -blend.LEVELS])
+            if 1 < plan.appearance_modes <= len(kept) / _ENOUGH_IMAGES_PER_MODE
+        }
 
     def add(self, image: Pyramid, specimen: Specimen) -> None:
-        features = self._recipe.features
-        textures = [
-            texture_of(warp, features, image, specimen.shape, specimen.mirrored) for warp in self._warps
-        ]
-        for warp, stream, texture in zip(self._warps, self._streams, textures, strict=True):
-            if isinstance(warp, PatchWarp):
-                texture.reshape(len(specimen.known), -1)[~specimen.known] = np.nan
-            stream.add(texture)
-        if specimen.image in self._kept:
+        kept, textures = specimen.image in self._kept, []
+        for number, (warp, stream) in enumerate(zip(self._warps, self._streams, strict=True)):
+            if kept or number not in self._sparing:
+                texture = texture_of(warp, self._recipe.features, image, specimen.shape, specimen.mirrored)
+                if isinstance(warp, PatchWarp):
+                    texture.reshape(len(specimen.known), -1)[~specimen.known] = np.nan
+                stream.add(texture)
+                textures.append(texture)
+        if kept:
             self._textures.append((specimen.image, textures))
 
     def finish(self) -> tuple[Level, ...]:
