@@ -12,6 +12,7 @@ def test_only_levels_that_the_blend_skips_learn_from_fewer_images(monkeypatch, m
     monkeypatch.setattr("napari_aam.training.pipeline._VIEWS", 6)
     model = aam.train(images, shapes, levels=4, appearance_modes=modes)
     pairs = zip(whole.levels, model.levels, strict=True)
-    same = [np.array_equal(first.appearance.mean, second.appearance.mean) for first, second in pairs]
-    assert same == [not spared, True, True, True]
+    gaps = [abs(first.appearance.mean - second.appearance.mean).mean() for first, second in pairs]
+    # Any level changes a little, since an image's octaves are aligned with the first window that is read.
+    assert [gap > 0.005 for gap in gaps] == [spared, False, False, False], gaps
     assert len(model.levels[0].appearance) == len(whole.levels[0].appearance)
