@@ -21,6 +21,25 @@ def stop(*_):
     raise Cancelled
 
 
+def test_an_early_compiler_starts_only_for_an_empty_cache_and_is_the_one_waited_for(
+    tmp_path, monkeypatch, qtbot
+):
+    qtbot.waitUntil(lambda: not warming.is_compiling(), timeout=300_000)
+    (tmp_path / "early_kernel.py").write_text(TOY)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(warming, "_run_every_kernel", lambda: None)
+    monkeypatch.setattr(warming.first_kernels, "listed", lambda: ["early_kernel:double (int64,)"])
+    monkeypatch.setattr(warming, "_COMPILER", ("-c", "import early_kernel; print(early_kernel.double(1))"))
+    warming.compile_early()
+    [compiler] = warming._started_early
+    warming._load_kernels(lambda: None)
+    assert compiler.returncode == 0
+    assert import_module("early_kernel").double.stats.cache_hits
+    warming.compile_early()
+    assert not warming._started_early
+
+
 def test_another_process_compiles_once_while_work_waits(tmp_path, monkeypatch, qtbot):
     qtbot.waitUntil(lambda: not warming.is_compiling(), timeout=300_000)  # For a panel of an earlier test.
     (tmp_path / "toy_kernel.py").write_text(TOY)

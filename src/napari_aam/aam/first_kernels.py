@@ -4,9 +4,11 @@ Running the code would compile them one at a time, as each is reached. So `first
 their argument types, and `kernel_listing.py` writes it. An outdated list costs only time.
 """
 
+import gc
 import os
 import pkgutil
 from contextlib import suppress
+from itertools import groupby
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -32,6 +34,14 @@ def load_one_kernel() -> None:
     load_kernel(min(listed(), key=lambda line: not line.startswith("napari_aam.images.")))
 
 
+def _load_kernels(lines: list[str]) -> None:
+    gc.disable()  # The compiler makes many objects, and searching them for garbage is slow.
+    for line in lines:
+        load_kernel(line)
+    gc.freeze()
+    gc.enable()
+
+
 def _compile_others() -> None:
     from napari_aam.aam.warmup import compile_kernels
 
@@ -41,7 +51,9 @@ def _compile_others() -> None:
 def main() -> None:
     """Print a line when the listed kernels are on disk, and then compile all the others on one core."""
     with get_context("spawn").Pool(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
-        for job in [pool.apply_async(load_kernel, [line]) for line in listed()]:
+        # The kernels of one module may call each other, and two processes would both compile those.
+        modules = (list(lines) for _, lines in groupby(listed(), lambda line: line.partition(":")[0]))
+        for job in [pool.apply_async(_load_kernels, [lines]) for lines in modules]:
             job.wait()
         with suppress(OSError):  # The window may have been closed.
             os.write(1, b"\n")

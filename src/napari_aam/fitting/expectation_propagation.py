@@ -77,9 +77,10 @@ def _update_sites(
 ) -> tuple[Array, Array]:
     """Update the free landmarks' `sites` in place; return their last tilted means and covariances."""
     landmarks, side, _ = maps.shape
-    grid = np.linspace(-REACH, REACH, side).astype(np.float32)
-    rows, columns = np.repeat(grid, side), np.repeat(grid, side).reshape(side, side).T.copy().reshape(-1)
-    scratch = np.empty(side * side, np.float32)
+    scratch, step = np.empty(side * side, np.float32), 2 * REACH / (side - 1)
+    rows, columns = np.empty(side * side, np.float32), np.empty(side * side, np.float32)
+    for at in range(side * side):  # NumPy's functions for a grid are slow to compile.
+        rows[at], columns[at] = at // side * step - REACH, at % side * step - REACH
     means, covariances = np.zeros((landmarks, 2)), np.zeros((landmarks, 2, 2))
     for _ in range(rounds):
         marginals = _marginals(sites, mean, loadings)

@@ -14,6 +14,9 @@ _PANELS = ("Label", "Model", "Fit", "Reconstruct", "Evaluate")
 
 def launch(path: Path | None, *, demo: bool = False) -> None:
     require_qt()
+    from napari_aam.gui.warming import compile_early
+
+    compile_early()
     if demo:
         from napari_aam.gui.samples import copy_part, copy_sample
 

@@ -24,11 +24,21 @@ _COMPILER = ("-m", "napari_aam.aam.first_kernels")
 _QUIET_SECONDS, _MOST_SECONDS_TO_SETTLE = 0.5, 5
 
 _compiling = threading.Event()
+_started_early: list[subprocess.Popen[bytes]] = []
 
 
 def is_compiling() -> bool:
     """Whether kernels are still being compiled or loaded."""
     return _compiling.is_set()
+
+
+def compile_early() -> None:
+    """If the cache is empty, start the compiler now, so that it works while napari starts."""
+    try:
+        with install_listener("numba:compile", _CompileGuard()):
+            first_kernels.load_one_kernel()
+    except _NotCached:
+        _started_early.append(_start_compiler())
 
 
 @cache
@@ -105,6 +115,8 @@ def _load_kernels(wait_for_window: Callable[[], None]) -> None:
     gate = _LoadGate(wait_for_window)
     with install_listener("numba:compiler_lock", gate):
         try:
+            if _started_early:
+                raise _NotCached
             with install_listener("numba:compile", _CompileGuard()):
                 first_kernels.load_one_kernel()
                 _wait_until_settled(wait_for_window)
@@ -134,11 +146,15 @@ def _run_every_kernel() -> None:
     compile_kernels()
 
 
-def _compile_elsewhere(gate: _LoadGate) -> None:
-    """Wait for the compiler. Training and proposals go on as soon as it has done their kernels."""
+def _start_compiler() -> subprocess.Popen[bytes]:
     # It outlives a window that is closed early, so that the next launch has nothing to compile.
     command = [sys.executable, "-P", *_COMPILER]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as compiler:
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
+def _compile_elsewhere(gate: _LoadGate) -> None:
+    """Wait for the compiler. Training and proposals go on as soon as it has done their kernels."""
+    with _started_early.pop() if _started_early else _start_compiler() as compiler:
         assert compiler.stdout
         if compiler.stdout.readline():
             with install_listener("numba:compile", _CompileGuard()):

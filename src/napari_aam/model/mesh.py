@@ -168,7 +168,8 @@ def _sample(
             else:
                 plane, found = values[item, 0, :, :, channel].copy(), np.empty(cells, np.float32)
                 interpolate(plane, places[0], places[1], index, found)
-                samples[slot, channel::channels] = found
+                for k in range(cells):  # Assigning to a slice would take four times as long to compile.
+                    samples[slot, k * channels + channel] = found[k]
     return samples
 
 
