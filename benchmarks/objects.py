@@ -3,9 +3,11 @@
 A fit is right if its mean error is at most a tenth of the object's size. Recall is the share of labelled
 objects that get such a fit, and precision the share of fits that are one. A set with one object to an image
 is tiled into trays of 0 to 16. An object alone is its own cell of the tray, or its box in the photograph.
+An extra fit lies on no label, and may be of an object that nobody labelled.
 """
 
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from benchmarks import trust
 from benchmarks.harness import false_finds, sets, tables
 from benchmarks.harness.timing import side_by_side, timed
 from benchmarks.inputs.trays import Scene, tray, trays
+from benchmarks.inputs.tuned_numbers import FINDING_CHANGES
+from napari_aam.core.layout import same_objects
 from napari_aam.fitting.score import LOST_ERROR
 from napari_aam.model.procrustes import object_sizes
 
@@ -56,7 +60,9 @@ def error_alone(model, scene, index):
 
 
 def every_object(options):
-    tables.header("set", "images", "recall", "precision", "error", "over alone", "good", "wrong of good")
+    tables.header(
+        "set", "images", "recall", "precision", "error", "over alone", "good", "lost of good", "good extra"
+    )
     for name in options.sets:
         count = options.count or TRAINING_IMAGES.get(name, 5)
         model, scenes = trained(options.data / name, count), read_scenes(options.data / name, options.part)
@@ -66,13 +72,17 @@ def every_object(options):
             found, labelled = matched(fits, scene.shapes), labelled + len(scene.shapes)
             pairs += [(error, error_alone(model, scene, index)) for index, (_, error) in found.items()]
             right = [fit for fit, _ in found.values()]
-            verdicts += [(fit.verdict.startswith("good"), fit in right) for fit in fits]
-        (error, alone), (good, right) = np.transpose(pairs), np.transpose(verdicts)
+            on_label = same_objects(np.array([fit.shape for fit in fits]), scene.shapes).any(axis=1)
+            verdicts += [
+                (fit.verdict.startswith("good"), fit in right, on)
+                for fit, on in zip(fits, on_label, strict=True)
+            ]
+        (error, alone), (good, right, on_label) = np.transpose(pairs), np.transpose(verdicts)
         ratio = error[alone <= LOST_ERROR].mean() / alone[alone <= LOST_ERROR].mean()
         shares = (f"{share:.3f}" for share in (len(error) / labelled, right.mean()))
-        wrong = f"{(good & ~right).sum()} of {good.sum()}"
+        wrong = f"{(good & on_label & ~right).sum()} of {(good & on_label).sum()}", (good & ~on_label).sum()
         tables.row(
-            name, count, *shares, f"{error.mean():.4f}", f"{ratio:.2f}", f"{good[right].mean():.2f}", wrong
+            name, count, *shares, f"{error.mean():.4f}", f"{ratio:.2f}", f"{good[right].mean():.2f}", *wrong
         )
 
 
@@ -114,12 +124,46 @@ def large_tray(options):
         tables.row(name, f"{scene.image.size / 1e6:.0f}", found, len(fits), f"{seconds:.1f}", peak >> 20)
 
 
-TABLES = {"every": every_object, "one": one_object, "speed": speed, "large": large_tray}
+def held_out(data, name):
+    """Other training images than the model's own. Those with one object are tiled."""
+    scenes = read_scenes(data / name, "train")
+    seen = {scene.image for scene in trust.spread(scenes, TRAINING_IMAGES[name])}
+    unseen = [scene for scene in scenes if scene.image not in seen]
+    return list(trays(unseen, 4))[1:] if name in ONE_TO_AN_IMAGE else trust.spread(unseen, 24)
+
+
+def numbers(options):
+    """What each of the finder's constants does alone, on held-out training images."""
+    scenes = {name: held_out(options.data, name) for name in options.sets}
+    labelled = [sum(len(scene.shapes) for scene in own) for own in scenes.values()]
+    columns = (f"{name}: right of {count}, wrong" for name, count in zip(scenes, labelled, strict=True))
+    tables.header("number", "value", *columns, "seconds")
+
+    def models():
+        return {name: trained(options.data / name, TRAINING_IMAGES[name]) for name in scenes}
+
+    def counts(model, own):
+        found = [(model.find(scene.image), scene.shapes) for scene in own]
+        right = sum(len(matched(*pair)) for pair in found)
+        return f"{right}, {sum(len(fits) for fits, _ in found) - right}"
+
+    def row(title, value, own_models):
+        cells, seconds = timed(lambda: [counts(own_models[name], scenes[name]) for name in scenes])
+        tables.row(title, value, *cells, f"{seconds:.1f}")
+
+    row("unchanged", "", unchanged := models())
+    for name, values, retrain, _ in FINDING_CHANGES:
+        for value in values:
+            with patch(f"napari_aam.{name}", value):
+                row(name, value, models() if retrain else unchanged)
+
+
+TABLES = {"every": every_object, "one": one_object, "speed": speed, "large": large_tray, "numbers": numbers}
 
 
 def arguments(parser):
     sets.add_options(parser, list(TRAINING_IMAGES))
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES)[:-1])
     parser.add_argument("--count", type=int, help="training images, in place of each set's usual number")
     parser.add_argument("--part", default="test", help="the part of each set to search")
     parser.add_argument("--tune", action="store_true", help="fit the weights that tell objects from clutter")

@@ -50,36 +50,34 @@ def measure(model, image, shape, speed, seed):
 
 def crossings(name, model, test):
     """Each object is compared with the track that follows it most often."""
-    kept, rows = [], []
+    kept, followed, lost, pixels = [], [], [], test.pixels()
     for seed in range(CROSSINGS):
         chosen = slice(3 * seed, 3 * seed + 2 + seed % 2)
-        images, shapes = test.pixels()[chosen], test.shapes[chosen]
+        images, shapes = pixels[chosen], test.shapes[chosen]
         frames, truths, covered = crossing_objects(images, shapes, seed=seed, bounce=seed >= CROSSINGS - 2)
         trackings = aam.track_objects(model, frames)
         for truth, share in zip(truths, covered, strict=True):
             on_it = [relative_distances(each.shapes, truth).mean(axis=1) <= LOST_ERROR for each in trackings]
             best = np.sum(on_it, axis=1).argmax()
             kept.append(on_it[best][[0, -1]].all())
-            rows += zip(share == 0, on_it[best], trackings[best].scores >= GOOD_SCORE, strict=True)
-    clear, right, good = np.transpose(rows)
+            followed += on_it[best][share == 0].tolist()
+        for tracking in trackings:
+            errors = np.min([relative_distances(tracking.shapes, truth).mean(axis=1) for truth in truths], 0)
+            lost += (errors[tracking.scores >= GOOD_SCORE] > LOST_ERROR).tolist()
     print(
         f"{name:13} {sum(kept)} of {len(kept)} objects end in the track that they began in;",
-        f"right in {right[clear].mean():.1%} of the frames in which they are uncovered;",
-        f"{(good & ~right).sum()} of {good.sum()} good frames are wrong",
+        f"right in {np.mean(followed):.1%} of the frames in which they are uncovered;",
+        f"{sum(lost)} of {len(lost)} good fits are lost",
     )
 
 
 def compare(folder, options):
     train, test = read_part(folder, "train"), read_part(folder, "test")
+    count = 3 * CROSSINGS if options.crossing else options.sequences
     if options.tuning:
-        held = 3 * CROSSINGS if options.crossing else 8
-        test, train = (
-            type(train)(*(rows[part] for rows in train)) for part in (slice(held), slice(held, None))
-        )
-    train, test = (
-        train.take(options.labels),
-        test.take(3 * CROSSINGS if options.crossing else options.sequences),
-    )
+        parts = slice(max(count, 8)), slice(max(count, 8), None)
+        test, train = (type(train)(*(rows[part] for rows in train)) for part in parts)
+    train, test = train.take(options.labels), test.take(count)
     model = aam.train(train.paths, train.shapes, preset=options.preset)
     if options.crossing:
         crossings(folder.name, model, test)

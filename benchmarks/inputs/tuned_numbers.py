@@ -65,3 +65,16 @@ CHANGES = (
     Change("fitting.correction._LEAST_EXPLAINED", (1e-6,), retrain=False),
     Change("fitting.correction._PIN_NOISE", (0.0,), retrain=False),
 )
+
+# For `python -m benchmarks objects DATA --tables numbers`.
+FINDING_CHANGES = (
+    Change("fitting.objectness._LEAST_PEAK", (0.4, 0.65), retrain=False),
+    Change("fitting.objectness._PROMISING", (0.0,), retrain=False),
+    Change("fitting.objectness._VERIFIER_RANK", (0.0,), retrain=False),
+    Change("fitting.finding._GLANCED_STEPS", (2,), retrain=False),
+    Change("fitting.finding._RIVALS", (1,), retrain=False),
+    Change("fitting.finding._HOPELESS", (-7.0,), retrain=False),
+    Change("fitting.finding._PATIENCE", (4, 30), retrain=False),
+    Change("training.verifier._RIDGE", (1.5,)),
+    Change("training.verifier._UNLABELLED_PERCENTILE", (100,)),
+)

@@ -10,6 +10,7 @@ from tray_kit import pixels_of, tray_model
 import napari_aam as aam
 from napari_aam.fitting import finding, objectness
 from napari_aam.images import reading
+from napari_aam.images.pyramid import open_image
 from napari_aam.model.verifier import Verifier
 
 CELL = 260
@@ -76,6 +77,15 @@ def test_an_object_far_smaller_than_the_others_is_found(given):
     image, truths = tray((0, 1, False), (2, 1, False), (3.5, 0.4, False), (1, 0.36, True))
     fits = trained().find(image, known=truths[:given])
     assert error(in_order(fits), truths[given:][aam.reading_order(truths[given:])]) < 0.04
+
+
+def test_a_sure_object_vouches_for_others_of_its_unusual_size():
+    image, truths = tray((0, 0.4, False), (2, 0.4, False))
+    assert len(trained().find(image)) == 2
+    finder = finding.Finder(trained(), open_image(image), truths[:0])
+    finder.look_at_every_size()
+    lower, higher = sorted(found.signs.size_gap for found in finder.objects())
+    assert lower < 0.3 < 0.5 < higher
 
 
 def test_known_objects_are_not_returned_again():

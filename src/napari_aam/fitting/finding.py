@@ -61,6 +61,8 @@ class Finder:
         # Each object so far, with its best peak. A better one, at a size that is tried later, is refined too.
         self._taken = [(shape, np.inf) for shape in known]
         self._scanned: set[tuple[int, int]] = set()
+        for shape in known:
+            self._objectness.allow_size(SIZE_RATIO ** self._step(shape))
 
     def consider(self, posterior: Posterior, rivals: Sequence[Candidate]) -> None:
         """Add a shape that was found in some other way, with the `rivals` that lost to it."""
@@ -111,7 +113,7 @@ class Finder:
     def look_beside_known(self) -> None:
         """Look only at the sizes of the known objects, which is quick."""
         steps = {self._step(shape) + k for shape in self._known for k in _CLOSE_STEPS}
-        self._look(steps, glance=True, patience=_BRIEF_PATIENCE)
+        self._look(steps, glance=True, brief=True)
 
     def likeliest_at(self, point: Array) -> Sighting:
         """The likeliest shape that covers `point` (2,), however unlikely."""
@@ -122,7 +124,7 @@ class Finder:
             for step in self._steps
         )
         peaks = peaks.select(peaks.footprints(mean).distances(at)[:, 0] < _NEAR_POINT)
-        self._refine(peaks)
+        self._refine(peaks, _PATIENCE)
         for found in self.objects(-np.inf):
             if Footprints.of(found.posterior.shape).distances(at)[0] < _NEAR_POINT:
                 return found
@@ -178,7 +180,7 @@ class Finder:
         bounds = np.clip([point - reach, point + reach], 0, self._image.shape)
         return find_peaks(self._detector, self._image, turns, least, bounds)
 
-    def _look(self, steps: set[int], glance: bool = False, patience: int = _PATIENCE) -> bool:
+    def _look(self, steps: set[int], glance: bool = False, brief: bool = False) -> bool:
         """Try the poses at these sizes that are new, and say whether there were any."""
         turns: dict[int, list[int]] = {}
         for step in sorted(steps.intersection(self._steps)):
@@ -187,10 +189,10 @@ class Finder:
                 turns[step] = new
         if turns:
             peaks = find_peaks(self._detector, self._image, turns, self._objectness.least_peak)
-            self._refine(peaks, patience)
+            self._refine(peaks, _BRIEF_PATIENCE if brief else _PATIENCE)
         return bool(turns)
 
-    def _refine(self, peaks: Peaks, patience: int = _PATIENCE) -> int:
+    def _refine(self, peaks: Peaks, patience: int) -> int:
         """Refine the best of `peaks`, a few on each object, and count the objects."""
         mean = self._detector.shape.mean
         peaks = peaks.select(np.argsort(-peaks.matches))
@@ -209,6 +211,8 @@ class Finder:
                 failures += _UNPROMISING
                 continue
             best = self._finish(self._with_rivals(peaks, queue, first))
+            if best.odds >= CONVINCING:
+                self._objectness.allow_size(SIZE_RATIO ** self._step(best.posterior.shape))
             if best.odds >= 0:
                 queue.take_on(best.posterior.shape)
                 self._taken.append((best.posterior.shape, scores[first]))

@@ -31,7 +31,7 @@ class Signs(NamedTuple):
     context : float
         The context's match.
     size_gap : float
-        The logarithm of the ratio between the size and the nearest one in training, up to 1.
+        The logarithm of the ratio between the size and the nearest usual one, up to 1.
     """
 
     relative_match: float
@@ -67,6 +67,11 @@ class Objectness:
         self._parts, self._image, self._usual = parts, image, parts.calibration.matches
         self._prior = PosePrior(parts.detector, image.shape, None)
         self.least_peak = _LEAST_PEAK * float(self._usual[0])
+        self._seen_sizes: set[float] = set()
+
+    def allow_size(self, size: float) -> None:
+        """Take the `size` of a sure object for a usual one, since this image may have another scale."""
+        self._seen_sizes.add(size)
 
     def is_promising(self, pose: Similarity, match: float) -> bool:
         """Whether a peak of the template is worth refining."""
@@ -84,7 +89,7 @@ class Objectness:
             float(landmark_matches(posterior, self._usual).mean()),
             match * math.sqrt(min(len(posterior.shape), most)),
             terms.context,
-            min(self._prior.size_gap(pose), 1),
+            min(self._prior.size_gap(pose), 1, *(abs(math.log(pose.scale / s)) for s in self._seen_sizes)),
         )
         odds = float(np.dot(WITH_CONTEXT if detector.contexts else WITHOUT_CONTEXT, signs))
         if verifier is None:

@@ -98,9 +98,8 @@ class Crossings:
                 if other.frames.start >= one.frames.stop:
                     break
                 ends = (one.before, other.before), (one.after, other.after)
-                if lost & {one, other} and any(
-                    a and b and distance(a.shape, b.shape) < _NEAR for a, b in ends
-                ):
+                gaps = (distance(a.shape, b.shape) for a, b in ends if a and b)
+                if lost & {one, other} and min(gaps, default=np.inf) < _NEAR:
                     yield one, other
 
     def _gain(self, one: _Passage, other: _Passage) -> float:
@@ -127,10 +126,8 @@ class Crossings:
         for frame in side:
             first[frame], second[frame] = second[frame], first[frame]
         a, b = self._pieces[one.number], self._pieces[other.number]
-        joined = a[: one.index] + b[other.index :], b[: other.index] + a[one.index :]
-        self._pieces[one.number], self._pieces[other.number] = joined[
-            :: 1 if side.stop == self._count else -1
-        ]
+        a, b = a[: one.index] + b[other.index :], b[: other.index] + a[one.index :]
+        self._pieces[one.number], self._pieces[other.number] = (a, b) if side.stop == self._count else (b, a)
 
     def _share_out(self, frame: int, passages: list[_Passage]) -> None:
         """Give each fit of a frame to the passage that it suits, and interpolate those left without one."""

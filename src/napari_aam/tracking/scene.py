@@ -67,9 +67,9 @@ class SceneTracker:
             self._follow_from(known)
             self._recover(range(0 if frame == first else known, len(self._seeds)))
         if len(self.tracks) > 1 and any(fit.failed for track in self.tracks for fit in track.values()):
-            fixed = [
-                seed if number < added or first in seed else () for number, seed in enumerate(self._seeds)
-            ]
+            # Nobody has seen a newcomer's number, so nothing holds it to the frame in which it was found.
+            seeds = enumerate(self._seeds)
+            fixed = [seed if number < added or first in seed else () for number, seed in seeds]
             Crossings(self.tracks, fixed, self._frames, self._model.detector.shape.mean).mend()
         return self.tracks
 
