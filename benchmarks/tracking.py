@@ -14,8 +14,8 @@ from benchmarks.harness import sets
 from benchmarks.harness.sets import read_part
 from benchmarks.harness.timing import timed
 from benchmarks.inputs.sequences import crossing_objects, moving_object
+from napari_aam.core.verdicts import GOOD_SCORE
 from napari_aam.evaluation.errors import relative_distances
-from napari_aam.fitting.confidence import GOOD_SCORE
 from napari_aam.fitting.score import LOST_ERROR
 
 FRAMES, HIDDEN = 100, range(45, 55)

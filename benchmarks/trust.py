@@ -13,13 +13,13 @@ from PIL import Image
 
 import napari_aam as aam
 from benchmarks.harness import sets, tuning
+from napari_aam.core.verdicts import DOUBTFUL_SCORE, FAIR_SCORE, GOOD_SCORE
 from napari_aam.evaluation.errors import relative_distances
-from napari_aam.fitting.confidence import GOOD_SCORE
 from napari_aam.fitting.score import LOST_ERROR, score_of
 
 NAMES = (*sets.NAMES, "chests", "leaves", "mice", "treadmill", "lfpw:36,45,30,48,54")
 PAIRS = {"leaves": [(2, 6), (3, 7), (4, 8), (5, 9)]}  # Only one side of each leaf is labelled.
-BANDS = (0, 0.25, 0.5, 0.75, GOOD_SCORE)  # The lowest score of each.
+BANDS = (0, DOUBTFUL_SCORE, FAIR_SCORE, 0.75, GOOD_SCORE)  # The lowest score of each.
 OTHER_KINDS = ("wings", "snails", "cephalograms", "lfpw", "chests", "leaves", "mice", "treadmill")
 
 

@@ -8,8 +8,9 @@ from model_kit import error, sample, trained, transformed
 from scipy import ndimage
 
 import napari_aam as aam
+from napari_aam.core.verdicts import GOOD_SCORE
 from napari_aam.fitting import score
-from napari_aam.fitting.confidence import GOOD_SCORE, expected_corrections
+from napari_aam.fitting.confidence import expected_corrections
 from napari_aam.fitting.poses import PosePrior
 from napari_aam.fitting.score import Signals, reasons_of, score_of
 

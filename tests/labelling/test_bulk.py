@@ -48,7 +48,7 @@ def test_scale_and_details_outlast_the_points(session):
     label_first(session)
     project = session.project
     assert bulk.set_scale(project, project.keys[:3], [(0, 0), (30, 40)], 10, "mm") == 0.2
-    bulk.describe(project, [session.key], specimen=" 17 ", group="north")
+    bulk.set_details(project, [session.key], specimen=" 17 ", group="north")
     session.navigator.sync()
     session.edit.clear()
     session.accept()

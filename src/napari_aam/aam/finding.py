@@ -13,7 +13,7 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.labels import FARTHEST, SMALLEST_OBJECT
 from napari_aam.core.progress import with_progress
 from napari_aam.core.threads import one_blas_thread
-from napari_aam.fitting.confidence import GOOD_SCORE
+from napari_aam.core.verdicts import GOOD_SCORE
 from napari_aam.fitting.finding import CONVINCING, Finder
 from napari_aam.fitting.hints import checked_shape
 from napari_aam.fitting.judging import judge

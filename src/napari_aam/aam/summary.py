@@ -9,7 +9,7 @@ from napari_aam.aam.fit import Fit
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
 from napari_aam.core.scheme import Scheme
-from napari_aam.fitting.confidence import VERDICTS, is_failure, verdict_of
+from napari_aam.core.verdicts import VERDICTS, is_failure, verdict_of
 
 
 class FitSummary(NamedTuple):

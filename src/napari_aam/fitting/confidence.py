@@ -1,27 +1,19 @@
 """How far to trust a fit, measured against the model's own errors on images it had not seen."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from napari_aam.core.arrays import Array, expect
+from napari_aam.core.verdicts import DOUBTFUL_SCORE, GOOD_SCORE, verdict_of
 from napari_aam.fitting.posterior import Posterior
 from napari_aam.fitting.score import UNCERTAIN, UNCERTAIN_CEILING, UNCERTAIN_ERROR, Signals
 from napari_aam.model.procrustes import object_size
 
 MEAN_OVER_RMS = math.sqrt(math.pi) / 2  # The mean length of a round Gaussian error over its RMS length.
 
-# Higher thresholds pass fewer bad fits, and send more good ones to be checked.
-GOOD_SCORE, _FAILED_BELOW = 0.93, 0.25
-VERDICTS = {
-    GOOD_SCORE: "good: like the labelled images",
-    0.5: "fair: check the least certain points",
-    _FAILED_BELOW: "doubtful: check every point",
-    0.0: "probably failed: this does not look like the labelled object",
-}
 # The likeness is a product of two factors. The first is interpolated from these relative matches.
 _LIKENESS_BY_MATCH = (0, 0.3, 0.5, 0.85, 1.5), (0, 0.02, 0.25, 0.95, 1)
 _HALF_LIKENESS_ERROR = 2.5  # The second is a half where the expected error is this many times the usual one,
@@ -38,17 +30,6 @@ _LANDMARK_RATIO_LIMITS, _IMAGE_LOG_LIMITS = (0.4, 2.5), (-0.3, 0.4)
 
 _HOPELESS_ERROR = 0.07  # A model whose usual error is this many object sizes loses many of its fits.
 _TOLERANCE = 0.02  # A person is taken to move a point that is this many object sizes out.
-
-
-def verdict_of(score: float, reasons: Sequence[str]) -> str:
-    words = next(words for least, words in VERDICTS.items() if score >= least)
-    return f"{words.partition(':')[0]}: {'; '.join(reasons)}" if reasons else words
-
-
-def is_failure(score: float | None, verdict: str | None) -> bool:
-    """Whether a stored score or verdict is that of a failed fit. Either may be unknown."""
-    has_failed_verdict = str(verdict).partition(":")[0] == VERDICTS[0.0].partition(":")[0]
-    return has_failed_verdict or (score is not None and score < _FAILED_BELOW)
 
 
 class Confidence(NamedTuple):
@@ -72,7 +53,7 @@ class Confidence(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.score < _FAILED_BELOW
+        return self.score < DOUBTFUL_SCORE
 
     @property
     def verdict(self) -> str:

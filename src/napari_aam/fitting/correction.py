@@ -7,7 +7,8 @@ the same way. docs/default-model.md has the equations.
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.fitting.confidence import VERDICTS, Calibration, Confidence
+from napari_aam.core.verdicts import FAIR_SCORE, GOOD_SCORE
+from napari_aam.fitting.confidence import Calibration, Confidence
 from napari_aam.model.procrustes import Similarity
 
 # A pin this many object sizes from its landmark starts a new search: if the fit is less likely right than
@@ -29,7 +30,7 @@ _PIN_NOISE = 0.08
 
 def may_be_lost(shape: Array, size: float, score: float, pins: Array) -> bool:
     """Whether a pin is so far from its landmark in `shape` that the object should be searched for again."""
-    far = _FAR_IF_DOUBTFUL if score < 0.5 or np.isfinite(pins[:, 0]).sum() > 1 else _FAR
+    far = _FAR_IF_DOUBTFUL if score < FAIR_SCORE or np.isfinite(pins[:, 0]).sum() > 1 else _FAR
     return bool(np.nanmax(np.linalg.norm(pins - shape, axis=1)) > far * size)
 
 
@@ -42,7 +43,7 @@ def with_pins_counted(confidence: Confidence, pins: Array) -> Confidence:
     """With a score no lower than the person's `pins` (landmarks, 2) vouch for. All of them make it 1."""
     pinned = np.isfinite(pins[:, 0])
     score = max(confidence.score, float(pinned.mean()), _SCORE_WITH_POSE if pinned.sum() > 1 else 0)
-    return confidence._replace(score=score, reasons=confidence.reasons if score < max(VERDICTS) else ())
+    return confidence._replace(score=score, reasons=confidence.reasons if score < GOOD_SCORE else ())
 
 
 def condition_on_pins(

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.special import expit
 
-from napari_aam.core.arrays import Array
+from napari_aam.core.arrays import Array, evenly_spaced
 from napari_aam.model.detector import Detector
 from napari_aam.model.procrustes import Similarity, as_complex, object_size
 
@@ -142,7 +142,7 @@ class _AnglePrior:
         plain, mirrored = angles[hands == 0], angles[hands != 0]
         plain = plain if len(plain) else -mirrored
         self.by_hand = plain, np.concatenate([mirrored, -plain, math.pi - plain])
-        self.alignment = _alignment(plain[:: -(-len(plain) // _ANGLES_COMPARED)])
+        self.alignment = _alignment(evenly_spaced(plain, _ANGLES_COMPARED))
         self._peak_density = self._density(plain[:, None], False).max()
 
     def surprise(self, pose: Similarity) -> float:

@@ -14,6 +14,7 @@ from napari_aam.core.counting import are_object_numbers, object_numbers
 from napari_aam.core.files import is_path
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import with_progress
+from napari_aam.core.verdicts import is_failure
 from napari_aam.formats.matching import SUFFIXES
 from napari_aam.formats.metadata import PIXELS
 from napari_aam.formats.raw_labels import SIZE
@@ -190,12 +191,10 @@ def faults_of(labels: Labels) -> list[str]:
     """For each object: "failed" for a bad fit that nobody has confirmed, "skipped", or else ""."""
     statuses = [str(status).strip().lower() for status in labels.column("status")]
     faults = ["skipped" if status == "skipped" else "" for status in statuses]
-    if fitted := [row for row, one in enumerate(statuses) if one in ("proposed", "accepted", "in progress")]:
-        from napari_aam.fitting.confidence import is_failure  # Late, because importing numba is slow.
-
-        scores, verdicts = labels.column("score"), labels.column("verdict")
-        for row in fitted:
-            faults[row] = "failed" if is_failure(scores[row], verdicts[row]) else ""
+    scores, verdicts = labels.column("score"), labels.column("verdict")
+    for row, status in enumerate(statuses):
+        if status in ("proposed", "accepted", "in progress") and is_failure(scores[row], verdicts[row]):
+            faults[row] = "failed"
     return faults
 
 

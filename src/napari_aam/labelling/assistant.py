@@ -15,7 +15,7 @@ from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.pictures import ImageCache
 from napari_aam.labelling.proposer import Proposer
-from napari_aam.labelling.searching import Lookout, expects_several, needs_search, search
+from napari_aam.labelling.searching import Lookout, expects_several, needs_search, search_image
 from napari_aam.labelling.tasks import Tasks
 from napari_aam.project.finds import Finds, looks_empty
 from napari_aam.project.proposals import Proposal, ProposalWriter
@@ -169,7 +169,7 @@ class Assistant:
 
             try:
                 with watching(note):
-                    return search(proposer, pixels, key, stored, True, robust)
+                    return search_image(proposer, pixels, key, stored, True, robust)
             finally:
                 self.progress = ""
 
@@ -192,7 +192,7 @@ class Assistant:
 
         def work() -> Finds | None:
             pixels = self._images.read(source).pixels
-            return search(proposer, pixels, key, stored, True, robust) if wanted else None
+            return search_image(proposer, pixels, key, stored, True, robust) if wanted else None
 
         def store(finds: Finds | None) -> None:
             # A person who has got there first has a search of their own.

@@ -18,7 +18,7 @@ from napari_aam.core.progress import with_progress
 from napari_aam.core.words import listing
 from napari_aam.images.reading import pixel_width, pixels_of, readable_info
 from napari_aam.labelling.proposer import Proposer
-from napari_aam.labelling.searching import expects_several, search
+from napari_aam.labelling.searching import expects_several, search_image
 from napari_aam.project.finds import Finds, is_open, is_set_aside
 from napari_aam.project.landmarks import LandmarkSet
 from napari_aam.project.proposals import Proposal, ProposalWriter, Proposed
@@ -112,7 +112,8 @@ def _fit_image(
         # A search for several objects tries every size, and so needs every pixel.
         pixels = pixels_of(source) if several and searched else proposer.reduced(source)
         made = {key: proposer.propose(pixels, key, record, robust, alone) for key, record in wanted.items()}
-        finds = [search(proposer, pixels, first, stored | made, several, robust, several)] if searched else []
+        known = stored | made
+        finds = [search_image(proposer, pixels, first, known, several, robust, several)] if searched else []
     except (ValueError, OSError) as error:
         return [f"{first}: {error}"]
     return [*(Proposal(key, stored[key], record) for key, record in made.items()), *finds]
@@ -186,7 +187,7 @@ def set_status(project: Project, keys: Iterable[Key], status: Status) -> int:
     return len(chosen)
 
 
-def describe(project: Project, keys: Iterable[Key], **details: str | None) -> None:
+def set_details(project: Project, keys: Iterable[Key], **details: str | None) -> None:
     """Set the specimen ID or the group of objects.
 
     Parameters

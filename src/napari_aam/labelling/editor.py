@@ -116,7 +116,7 @@ class Editor:
         if not (curves := landmarks.scheme.curves):
             raise ValueError("There are no curves yet. Trace one first.")
         for curve in [curve for curve in curves if self._current.selected in curve] or curves:
-            record = edits.respaced(record, landmarks, curve)
+            record = edits.with_curve_respaced(record, landmarks, curve)
         self._apply("respace", record)
 
     def clear(self) -> None:

@@ -83,7 +83,7 @@ def copied(record: Record, source: Record, move: Callable[[Array], Array] = np.a
     return touched(record.with_points(points)).unscored() if points else record
 
 
-def respaced(record: Record, landmarks: LandmarkSet, curve: Sequence[int]) -> Record:
+def with_curve_respaced(record: Record, landmarks: LandmarkSet, curve: Sequence[int]) -> Record:
     """With the semilandmarks of a curve evenly spaced between its fixed landmarks."""
     shape = record.shape(landmarks.ids)
     if gaps := [landmarks.names[index] for index in own_points(curve) if np.isnan(shape[index, 0])]:

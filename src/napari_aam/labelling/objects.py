@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.layout import Footprints, reading_order, same_objects
+from napari_aam.core.verdicts import FAIR_SCORE
 from napari_aam.labelling.assistant import Assistant
 from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.editor import Editor
@@ -21,7 +22,6 @@ from napari_aam.project.records import Key, Prediction, Record, Status
 if TYPE_CHECKING:
     from napari_aam.aam.fit import Fit
 
-_CONVINCING_SCORE = 0.5  # That of a fair fit.
 _REACH = 1.25  # How far an object is taken to extend, where 1 is the ellipse of its landmarks.
 
 
@@ -68,7 +68,7 @@ class ImageObjects:
         known = known_shapes(proposer, {k: r for k, r in stored.items() if r.status is not Status.NO_OBJECT})
 
         def store(fit: "Fit") -> None:
-            if fit.score < _CONVINCING_SCORE and (if_convincing or _is_beside(position, known)):
+            if fit.score < FAIR_SCORE and (if_convincing or _is_beside(position, known)):
                 self._navigator.said.emit("No other object was found there. To add one, press O.")
                 return
             key, basis = self._place_for(fit, proposer.ids)

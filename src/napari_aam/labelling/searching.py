@@ -43,7 +43,7 @@ def known_shapes(proposer: Proposer, records: Mapping[Key, Record]) -> list[Arra
     return [shape for record in records.values() if (shape := proposer.start(record)) is not None]
 
 
-def search(
+def search_image(
     proposer: Proposer,
     pixels: ImageSource,
     key: Key,
@@ -138,7 +138,7 @@ class Lookout:
             image: ImageSource | None = held_image(source)
             if image is None:
                 image = pixels_of(source) if several else proposer.reduced(source)
-            return search(proposer, image, key, stored, several, robust, renew=False)
+            return search_image(proposer, image, key, stored, several, robust, renew=False)
 
         def store(finds: Finds) -> None:
             if version == stamp(source) and (added := ProposalWriter(project).write([finds])):

@@ -9,14 +9,13 @@ from typing import Any
 from napari_aam.core.arrays import Array
 from napari_aam.core.lazy_list import LazyList
 from napari_aam.core.progress import with_progress
+from napari_aam.core.verdicts import DOUBTFUL_SCORE
 from napari_aam.labelling.proposer import Proposer
 from napari_aam.labelling.searching import expects_several, known_shapes
 from napari_aam.project.finds import Finds
 from napari_aam.project.proposals import Proposal, ProposalWriter, Proposed
 from napari_aam.project.records import UNTOUCHED, Key, Record, Status
 from napari_aam.project.store import Project
-
-_TRUSTED_SCORE = 0.25  # A proposal that scores less has probably failed, and holds no place.
 
 
 class SequenceImages(Sequence):
@@ -137,7 +136,7 @@ def _tracked(
 
 
 def _is_trusted(record: Record) -> bool:
-    return record.status not in UNTOUCHED or (record.tracked and (record.score or 0) >= _TRUSTED_SCORE)
+    return record.status not in UNTOUCHED or (record.tracked and (record.score or 0) >= DOUBTFUL_SCORE)
 
 
 def _tracked_objects(
@@ -157,7 +156,7 @@ def _tracked_objects(
         scene.add_confirmed(shapes)
     for key, record in stored[frames.here].items():
         start = proposer.start(record)
-        failed = record.status is Status.PROPOSED and (record.score or 0) < _TRUSTED_SCORE
+        failed = record.status is Status.PROPOSED and (record.score or 0) < DOUBTFUL_SCORE
         if key.object not in {*confirmed, *rejected} and start is not None and not failed:
             scene.add_proposed(frames.here, start)
             numbers.append(key.object)

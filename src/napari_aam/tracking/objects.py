@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from napari_aam.aam.model import Model
 from napari_aam.core.files import PathLike, is_path
-from napari_aam.core.labels import Labels
+from napari_aam.core.labels import Labels, joined
 from napari_aam.images.reading import frames_of, pixels_of
 from napari_aam.tracking.frames import Frames
 from napari_aam.tracking.scene import SceneTracker
@@ -47,12 +45,9 @@ class Trackings(tuple[Tracking, ...]):
         [1, 1, 2, 2]
         """
         parts = [tracking.labels() for tracking in self]
-        columns = {
-            name: [value for part in parts for value in part.column(name)] for name in parts[0].columns
-        }
-        columns["object"] = [number for number, part in enumerate(parts, 1) for _ in range(len(part))]
-        images = [image for part in parts for image in part.images]
-        return replace(parts[0], images=images, shapes=np.vstack([p.shapes for p in parts]), columns=columns)
+        labels = joined(parts)
+        numbers = [number for number, part in enumerate(parts, 1) for _ in range(len(part))]
+        return replace(labels, columns={**labels.columns, "object": numbers})
 
 
 def track_objects(

@@ -16,6 +16,7 @@ from napari_aam.aam.summary import FitSummary
 from napari_aam.core.arrays import Array
 from napari_aam.core.layout import same_objects
 from napari_aam.core.progress import as_one_step
+from napari_aam.core.verdicts import FAIR_SCORE
 from napari_aam.model.procrustes import object_size
 from napari_aam.tracking.apart import FrameSearch, ObjectFitter, coincide
 from napari_aam.tracking.crossings import Crossings
@@ -25,7 +26,7 @@ from napari_aam.tracking.pieces import Track
 
 MOST_TRACKED = 100
 _NEWCOMER_INTERVAL = 16  # Frames between searches for objects that have come in. Fewer cost more time.
-_NEWCOMER_SCORE = 0.5  # A lower score starts more tracks on things that are no object.
+_NEWCOMER_SCORE = FAIR_SCORE  # A lower score starts more tracks on things that are no object.
 
 
 class SceneTracker:

@@ -47,7 +47,7 @@ def check(person, monkeypatch, wrong):
 
     monkeypatch.setattr(ThresholdDialog, "exec", ask_for_check)
     monkeypatch.setattr(CheckDialog, "exec", mark)
-    monkeypatch.setattr("napari_aam.fitting.confidence.VERDICTS", {0.75: "good"})
+    monkeypatch.setattr("napari_aam.gui.label.bulk_actions.GOOD_SCORE", 0.75)
     person.press("Shift-Enter")
     return notes[0]
 

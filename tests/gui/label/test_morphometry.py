@@ -7,7 +7,7 @@ from napari_aam.gui.label import filling
 from napari_aam.gui.label.measurement_drawing import clear_place, figure
 from napari_aam.gui.model.shape_space import ShapeSpacePlot
 from napari_aam.gui.style import LayerName
-from napari_aam.labelling.bulk import describe
+from napari_aam.labelling.bulk import set_details
 from napari_aam.labelling.landmark_review import correct
 from napari_aam.project.records import Status
 
@@ -107,7 +107,7 @@ def test_shape_space_goes_to_an_outlier_among_the_proposals(person, qtbot):
     person.press("Shift-P")
     session, odd = person.session, person.session.project.keys[4]
     correct(session, odd, 2, TRIANGLE[2] + np.array([9, 9]))
-    describe(session.project, [odd], group="$odd")
+    set_details(session.project, [odd], group="$odd")
     space = ShapeSpacePlot(person.viewer, lambda: None, person.panel.status)
     qtbot.addWidget(space)
     space.unchecked.value = True

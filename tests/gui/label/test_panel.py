@@ -126,7 +126,7 @@ def test_the_threshold_starts_below_the_rest_when_the_proposal_on_screen_has_imp
     project, key = person.session.project, person.session.key
     project.commit(None, {key: replace(project.record(key), score=0.9)})
     person.session.navigator.sync()
-    monkeypatch.setattr("napari_aam.fitting.confidence.VERDICTS", {0.5: "good"})
+    monkeypatch.setattr("napari_aam.gui.label.bulk_actions.GOOD_SCORE", 0.5)
     monkeypatch.setattr(accepting.ThresholdDialog, "exec", lambda dialog: dialog.accept_button.click())
     person.press("Shift-Enter")
     assert (person.message, person.session.key) == ("Accepted 2 in bulk. 3 left to do.", Key("2.png"))

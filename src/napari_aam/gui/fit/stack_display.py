@@ -11,6 +11,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.verdicts import GOOD_SCORE
 from napari_aam.core.words import listing
 from napari_aam.gui.drawn import CONFIRMED, NAME, OBJECT, PROPOSED, STATUS
 from napari_aam.gui.panel import Panel, lay_out_column, row
@@ -168,8 +169,6 @@ class StackDisplay(QWidget):
 
 
 def _doubtful(stack: Review) -> list[int]:
-    from napari_aam.fitting.confidence import GOOD_SCORE
-
     return [
         at
         for at, result in enumerate(stack.results)

@@ -10,6 +10,7 @@ from psygnal import Signal
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.labels import Labels
+from napari_aam.core.verdicts import GOOD_SCORE
 from napari_aam.core.words import listing
 from napari_aam.gui.exchange.exporting import ask_export
 from napari_aam.gui.label import accepting, dialogs, scopes
@@ -57,13 +58,11 @@ class BulkActions:
         self._propose("Tracking", partial(sequence.track, key=key), "name", done)
 
     def accept_above(self) -> None:
-        from napari_aam.fitting.confidence import VERDICTS  # Late, because it loads the compiler.
-
         session, project = self._session, self._project
         proposed = project.having(Status.PROPOSED)
         if all(project.summary(key).corrections is None for key in proposed):
             raise ValueError(OLD_SCORES if proposed else "There are no proposals to accept. Fit all first.")
-        start = max(np.floor(session.queue.least_score_from(session.key) * 100) / 100, max(VERDICTS))
+        start = max(np.floor(session.queue.least_score_from(session.key) * 100) / 100, GOOD_SCORE)
         if (decision := accepting.ask_acceptance(self._images, session, start)) is None:
             return
 
@@ -144,7 +143,7 @@ class BulkActions:
             self._images, title, label, getattr(self._project.record(keys[0]), field) or ""
         )
         if text is not None:
-            self._run("Saving", lambda: bulk.describe(self._project, keys, **{field: text}), lambda _: "")
+            self._run("Saving", lambda: bulk.set_details(self._project, keys, **{field: text}), lambda _: "")
 
     def fill_details(self, ask: Callable[..., tuple[specimens.Details, bool] | None]) -> None:
         """Store the IDs and groups that one of the dialogs in `filling` gives."""

@@ -8,13 +8,13 @@ from qtpy.QtCore import QRectF, Qt
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from qtpy.QtWidgets import QWidget
 
+from napari_aam.core.verdicts import FAIR_SCORE
 from napari_aam.gui.style import ERROR_TEXT, STATUS_COLOURS, TRACK
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Status
 
 _MAX_BARS = 300
 _SCORED = (Status.PROPOSED, Status.ACCEPTED)
-_POOR = 0.5
 
 
 class FrameStrip(QWidget):
@@ -61,7 +61,7 @@ class FrameStrip(QWidget):
         width = self.width() / min(self._count, _MAX_BARS)
         for bar, (status, score) in self.bars.items():
             tall = max(score * height, 5)
-            colour = QColor(ERROR_TEXT if score < _POOR else STATUS_COLOURS[status])
+            colour = QColor(ERROR_TEXT if score < FAIR_SCORE else STATUS_COLOURS[status])
             painter.fillRect(QRectF(bar * width, height - tall, width, tall), colour)
         middle = (self._session.key.frame + 0.5) * self.width() / self._count
         painter.fillRect(QRectF(middle - 2, 0, 4, height), Qt.GlobalColor.black)

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.layout import Footprints
+from napari_aam.core.verdicts import FAIR_SCORE
 from napari_aam.gui import style
 from napari_aam.gui.label import dialogs
 from napari_aam.gui.label.keys import Command
@@ -16,7 +17,6 @@ from napari_aam.gui.tags import TAG, tag_position, tag_style, tag_text
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import FINISHED, Key, Record, Status
 
-_DOUBTFUL_SCORE = 0.5
 _REMARKS = {Status.CONFIRMED: "ok", Status.ACCEPTED: "bulk", Status.SKIPPED: "skip", Status.TO_CHECK: "?"}
 
 
@@ -93,4 +93,4 @@ def _colour(record: Record) -> str:
         return style.LABELLED
     if record.score is None or record.status is Status.SKIPPED:
         return style.NEUTRAL
-    return style.WRONG if record.score < _DOUBTFUL_SCORE else style.FITTED
+    return style.WRONG if record.score < FAIR_SCORE else style.FITTED

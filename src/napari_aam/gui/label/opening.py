@@ -78,7 +78,7 @@ def project_above(folder: Path) -> Path:
     return next((above for above in (folder, *folder.parents) if has_project(above)), folder)
 
 
-def locate(file: Path) -> tuple[Path, Key]:
+def project_and_key(file: Path) -> tuple[Path, Key]:
     """The project folder of an image file, and the file's key in it."""
     folder, [key] = locate_all([ImageFile(file)])
     return folder, key

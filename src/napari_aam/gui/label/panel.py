@@ -19,9 +19,9 @@ from napari_aam.gui.label.editor import ProjectEditor
 from napari_aam.gui.label.opening import (
     OpenedProject,
     folder_of,
-    locate,
     locate_all,
     open_blind_repeat,
+    project_and_key,
     save_planes,
 )
 from napari_aam.gui.label.restoring import offer_backup, open_or_offer_backup
@@ -92,7 +92,7 @@ class LabelPanel(Panel):
         """Open a folder, the folder of an image or a video, or an annotation file."""
         with self.status.reporting():
             if path.is_file() and is_image(path, videos=True):
-                folder, key = locate(path)
+                folder, key = project_and_key(path)
                 self.open_folder(folder, lambda editor: _go_to_file(editor.session, key))
             elif path.is_file() and (kind := unread_kind(path)):
                 raise ValueError(f"Cannot open {path.name}: {kind.refusal}")
