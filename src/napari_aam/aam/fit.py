@@ -10,10 +10,10 @@ from napari_aam.core.arrays import Array
 from napari_aam.core.threads import one_blas_thread
 from napari_aam.fitting.confidence import Confidence, expected_corrections
 from napari_aam.fitting.fitters import FITTERS
-from napari_aam.fitting.judging import judge
 from napari_aam.fitting.likelihood import LikelihoodMap, likelihood_map
 from napari_aam.fitting.parts import ModelParts
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.pipeline import judge_afterwards
+from napari_aam.fitting.posterior import Posterior
 from napari_aam.fitting.rule import residual_costs
 from napari_aam.fitting.search import Candidate
 from napari_aam.fitting.state import Run
@@ -86,12 +86,10 @@ class Fit:
         """
         if self.known_confidence:
             return self.known_confidence.limited_by_uncertainty(self.shape)
-        detector, image = self.parts.detector, open_image(self.image)
-        posterior = update_posterior(
-            detector.shape, detector.scales, image, Posterior(self.shape, self.mirrored)
+        start, blended = Posterior(self.shape, self.mirrored), FITTERS[self.fitter].uses_experts
+        judged = judge_afterwards(
+            self.parts, open_image(self.image), self.shape, start, blended, self.candidates
         )
-        blended = FITTERS[self.fitter].uses_experts
-        judged = judge(self.parts, image, posterior, self.shape, blended, self.candidates)
         return judged.limited_by_uncertainty(self.shape)
 
     @property

@@ -15,6 +15,7 @@ from napari_aam.aam.summary import FitSummary
 from napari_aam.core.lazy_list import LazyList
 from napari_aam.core.progress import Cancelled, as_one_step, report, watching
 from napari_aam.fitting.fitters import FITTERS
+from napari_aam.images.pyramid import opened_once
 from napari_aam.images.reading import ImageSource
 
 Result = TypeVar("Result")
@@ -27,14 +28,15 @@ _MOST_QUEUED = 32  # Enough that one slow image does not leave the other threads
 
 
 def fit_summaries(
-    model: Model, images: Iterable[ImageSource], hints: Sequence[Mapping[str, Any]], **options: Any
+    model: Model, images: Sequence[ImageSource], hints: Sequence[Mapping[str, Any]], **options: Any
 ) -> list[FitSummary]:
     """Fit each image from its `hints`, which may have a "box", a "start" and "pins".
 
     Images are read as they are needed, and not kept. One that fails has an `error`, and stops no other.
     """
     boxes, starts, pins = ([hint.get(kind) for hint in hints] for kind in _HINTS)
-    fits = model.fit_each(images, boxes=boxes, starts=starts, pins=pins, **options)
+    # A score that is computed when asked for would otherwise decode the file again.
+    fits = model.fit_each(LazyList(opened_once, images), boxes=boxes, starts=starts, pins=pins, **options)
     return [FitSummary.of(fit, len(model.scheme)) for fit in fits]
 
 

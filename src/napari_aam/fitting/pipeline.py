@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_aam.core.arrays import Array
 from napari_aam.core.words import check_choice
 from napari_aam.fitting.confidence import Confidence
 from napari_aam.fitting.fitters import FITTERS, GAUSS_NEWTON, MOST_ITERATIONS, PAPER
@@ -15,7 +16,7 @@ from napari_aam.fitting.judging import judge
 from napari_aam.fitting.lines import refine_lines
 from napari_aam.fitting.parts import ModelParts
 from napari_aam.fitting.posterior import Posterior, update_posterior
-from napari_aam.fitting.search import search
+from napari_aam.fitting.search import Candidate, search
 from napari_aam.fitting.state import LEFT, FitState
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.symmetry import is_mirrored
@@ -98,14 +99,23 @@ def run_fitter(parts: ModelParts, states: Sequence[FitState], options: FitOption
             if parts.profiles:
                 refine_lines(parts, state)
         elif fitter.hurried and state.posterior and state.pins is None:
-            state.confidence = _judged_from_search(parts, state, state.posterior)
+            state.confidence = judge_afterwards(
+                parts, state.image, state.shape, state.posterior, False, state.candidates
+            )
         inside = (state.shape > -1) & (state.shape < state.image.shape)
         if 2 * np.count_nonzero(inside[:, 0] & inside[:, 1]) <= len(inside):
             state.stopped = LEFT
 
 
-def _judged_from_search(parts: ModelParts, state: FitState, searched: Posterior) -> Confidence:
-    """Judge by carrying on from the scales that the search has been through."""
-    scales = parts.detector.scales[len(searched.matches) :]
-    posterior = update_posterior(parts.detector.shape, scales, state.image, searched)
-    return judge(parts, state.image, posterior, state.shape, False, state.candidates)
+def judge_afterwards(
+    parts: ModelParts,
+    image: Pyramid,
+    shape: Array,
+    start: Posterior,
+    blended: bool = False,
+    candidates: Sequence[Candidate] = (),
+) -> Confidence:
+    """`judge` a `shape`, after taking the experts through the scales that `start` has not been through."""
+    scales = parts.detector.scales[len(start.matches) :]
+    posterior = update_posterior(parts.detector.shape, scales, image, start)
+    return judge(parts, image, posterior, shape, blended, candidates)

@@ -4,13 +4,14 @@ import math
 import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 from numba import float32, uint64
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.compiled import kernel
-from napari_aam.core.files import name_of
+from napari_aam.core.files import is_path, name_of
 from napari_aam.images.bilinear import clamp, interpolate
 from napari_aam.images.reading import ImageFile, ImageSource, pixels_of
 
@@ -81,6 +82,13 @@ def open_image(source: ImageSource, name: str = "The image") -> Pyramid:
     return Pyramid(pixels_of(source), name_of(source, name))
 
 
+def opened_once(source: ImageSource) -> ImageSource:
+    """`source` as one that keeps its pixels after it is first opened."""
+    if not is_path(source):
+        return source
+    return PreparedFile(source, prepare=cache(partial(open_image, source)))
+
+
 class _Crop:
     """A region at successive halvings, each (channels, rows, columns)."""
 
@@ -93,13 +101,18 @@ class _Crop:
         excess = (bottom - top) * (right - left) / _CROP_PIXELS
         self._first = min(octave, max(0, math.ceil(math.log2(excess) / 2)))
         region, offset, gain = image.pixels[top:bottom, left:right], image.low, 1 / (image.high - image.low)
+        first_column = 0
         if region.dtype not in (np.uint8, np.uint16):
             # Scaling before rounding to float32 keeps a narrow range that lies far from zero.
             region, offset, gain = ((region - offset) * gain).astype(np.float32), 0.0, 1.0
+        elif image.pixels.flags.c_contiguous:
+            region, first_column = image.pixels[top:bottom], left  # Whole rows need no copy.
         region = np.ascontiguousarray(region).view()
         region.flags.writeable = False  # One compiled version then serves writable and read-only images.
-        mixing = _MIXINGS[image.colour, colour]
-        self._octaves = [_shrink(region, 2**self._first, mixing, np.float32(offset), np.float32(gain))]
+        columns, mixing = (first_column, first_column + right - left), _MIXINGS[image.colour, colour]
+        self._octaves = [
+            _shrink(region, *columns, 2**self._first, mixing, np.float32(offset), np.float32(gain))
+        ]
 
     def covers(self, bounds: tuple[int, int, int, int], octave: int) -> bool:
         top, left, bottom, right = self.bounds
@@ -157,9 +170,11 @@ def window_bounds(
 
 
 @kernel
-def _shrink(region: Array, block: int, mixing: Array, offset: float, gain: float) -> Array:
-    """Mix the channels of `region` (rows, columns, channels) and average blocks of pixels."""
-    rows, columns, depth = region.shape
+def _shrink(
+    region: Array, left: int, right: int, block: int, mixing: Array, offset: float, gain: float
+) -> Array:
+    """Mix the channels of `region[:, left:right]` (rows, columns, channels) and average blocks of pixels."""
+    (rows, width, depth), columns, flat = region.shape, right - left, region.reshape(-1)
     result = np.empty((len(mixing), max(rows // block, 2), max(columns // block, 2)), np.float32)
     line = np.empty(columns, np.float32)
     # Only four rows of a tall block are read, since the time goes into reading memory.
@@ -170,7 +185,7 @@ def _shrink(region: Array, block: int, mixing: Array, offset: float, gain: float
         for row in range(result.shape[1]):
             line[:] = 0
             for step in range(skip // 2, block, skip):
-                source = region[min(row * block + step, rows - 1)].reshape(-1)
+                source = flat[(min(row * block + step, rows - 1) * width + left) * depth :]
                 if depth == 1:
                     for c in range(columns):
                         line[c] += float32(source[c])

@@ -27,8 +27,10 @@ class Similarity(NamedTuple):
     mirrored: bool = False
 
     def __call__(self, points: Array) -> Array:
-        numbers = as_complex(points)
-        return as_points(self.factor * (numbers.conj() if self.mirrored else numbers) + self.shift)
+        numbers = np.ascontiguousarray(points, np.float64).view(np.complex128)
+        moved = self.factor * (numbers.conj() if self.mirrored else numbers)
+        moved += self.shift
+        return moved.view(np.float64)
 
     @property
     def scale(self) -> float:

@@ -2,16 +2,19 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
+from napari_aam.aam.fit import Fit
 from napari_aam.aam.model import Model
 from napari_aam.aam.summary import FitSummary
 from napari_aam.core.arrays import Array
+from napari_aam.core.threads import one_blas_thread
 from napari_aam.fitting.fitters import FITTERS
+from napari_aam.fitting.hints import Hints
+from napari_aam.fitting.pipeline import begin_fit, judge_afterwards
+from napari_aam.fitting.posterior import Posterior
 from napari_aam.fitting.state import FitState
 from napari_aam.images.pyramid import Pyramid, open_image
 from napari_aam.images.reading import ImageSource
-from napari_aam.model.procrustes import fit_similarity, object_size
+from napari_aam.model.procrustes import as_complex, fit_similarity, object_size
 
 # A verdict holds for up to this many further frames, while their match keeps this share of the judged
 # frame's. Looser limits save time, and notice a poor fit later.
@@ -35,22 +38,31 @@ class VerdictCarrier:
         self._model, self._fitter, self._advance = model, fitter, FITTERS[fitter].load()
         self._last: _Carried | None = None
 
+    @one_blas_thread()
     def fit(self, frame: int, source: ImageSource, start: Array) -> FitSummary:
         """Fit the image `source`, which is that `frame`, from a `start` that is nearly right."""
         image, last, self._last = open_image(source), self._last, None
         if last and abs(frame - last.frame) == 1 and last.age < _MOST_CARRIED:
-            state = FitState(image, start, last.summary.mirrored)
-            self._advance(self._model, [state], FITTERS[self._fitter].iterations, 0.0)
+            state = self._advanced(FitState(image, start, last.summary.mirrored))
             summary = last.summary._replace(shape=state.shape)
-            moved = np.linalg.norm(state.shape - last.summary.shape, axis=1).mean() / object_size(state.shape)
-            if moved < _SAME_OBJECT and self._match(image, summary) >= _KEPT_MATCH * last.match:
+            moved = abs(as_complex(state.shape - last.summary.shape)).sum() / len(start)
+            near = moved < _SAME_OBJECT * object_size(state.shape)
+            if near and self._match(image, summary) >= _KEPT_MATCH * last.match:
                 self._last = _Carried(frame, summary, last.match, last.age + 1)
                 return summary
-        fit = self._model.fit(source, start=start, fitter=self._fitter)
+        # This is `Model.fit` and its score, without opening the image twice more.
+        model, hints = self._model, Hints.checked(self._model.scheme, None, start, None)
+        state = self._advanced(begin_fit(model, image, hints, search_box=False))
+        judged = judge_afterwards(model, image, state.shape, Posterior(state.shape, state.mirrored))
+        fit = Fit(state.shape, state.mirrored, self._fitter, "", model, source, (), known_confidence=judged)
         summary = FitSummary.of(fit, len(start))
         if not summary.failed:
             self._last = _Carried(frame, summary, self._match(image, summary))
         return summary
+
+    def _advanced(self, state: FitState) -> FitState:
+        self._advance(self._model, [state], FITTERS[self._fitter].iterations, 0.0)
+        return state
 
     def _match(self, image: Pyramid, summary: FitSummary) -> float:
         """At the second scale: anything matches the first, and the finer ones vary with the fit's scatter."""
