@@ -78,6 +78,23 @@ def test_unreadable_images_are_listed_and_only_what_changed_is_fitted_again(fit,
     assert abs(aam.read_landmarks(output).shapes - wings.shapes[[5, 5, 1, 2, 3]]).mean() < 2
 
 
+def test_files_of_one_size_and_time_that_change_names_are_fitted_again(fit, wings, tmp_path, capsys):
+    folder, output = tmp_path / "images", tmp_path / "out.csv"
+    folder.mkdir()
+    for name, image in zip("abc", wings.images, strict=False):
+        tifffile.imwrite(folder / f"{name}.tif", aam.read_image(image))
+        os.utime(folder / f"{name}.tif", (10**9, 10**9))
+    assert len({file.stat().st_size for file in folder.iterdir()}) == 1
+    (folder / "d.png").write_bytes(b"not an image")
+    assert fit(folder, "-o", output) == 1
+    (folder / "d.png").unlink()
+    for old, new in ("ax", "ba", "xb"):
+        (folder / f"{old}.tif").rename(folder / f"{new}.tif")
+    assert fit(folder, "-o", output, "--overwrite") == 0
+    assert "Resuming: 1 of 3" in capsys.readouterr().err
+    assert abs(aam.read_landmarks(output).shapes - wings.shapes[[1, 0, 2]]).mean() < 2
+
+
 def test_unfinished_work_with_other_options_is_neither_mixed_in_nor_lost(fit, folder, capsys):
     output = folder.with_name("out.csv")
     (folder / "a.png").write_bytes(b"")

@@ -101,3 +101,26 @@ def test_every_status_comes_back_from_a_file(project, folder, status):
     write_landmarks(labels_of(folder, ["1.png"], status=[status.value]), folder / "labels.csv")
     import_labels(project, read_landmarks(folder / "labels.csv"))
     assert project.record(Key("1.png")).status is status
+
+
+def test_imported_objects_keep_their_numbers(project, folder, tmp_path):
+    labels = labels_of(folder, ["1.png", "1.png", "2.png"], object=[3, 1, 2])
+    write_landmarks(labels, folder / "labels.csv")
+    import_labels(project, read_landmarks(folder / "labels.csv"))
+    stored = to_labels(project)
+    assert stored.column("object") == [1, 3, 2]
+    np.testing.assert_allclose(stored.shapes, labels.shapes[[1, 0, 2]])
+
+
+def test_an_object_is_known_by_its_place_before_its_number(project, folder):
+    import_labels(project, labels_of(folder, ["1.png"]))
+    labels = labels_of(folder, ["1.png"] * 3, object=[2, 1, 4])
+    labels.shapes[1:] += [[[100]], [[200]]]
+    assert import_labels(project, labels) == ["Imported 2 of 3.", "Kept as they were: 1.png."]
+    assert to_labels(project).column("object") == [1, 2, 4]
+
+
+@pytest.mark.parametrize("stated", [[2, 2], [0, 5], [1, None], ["b", "a"], [1, 10**30]])
+def test_a_column_that_does_not_number_the_objects_leaves_them_in_order(project, folder, stated):
+    import_labels(project, labels_of(folder, ["1.png"] * 2, object=stated))
+    assert to_labels(project).column("object") == [1, 2]

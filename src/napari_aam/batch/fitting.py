@@ -1,15 +1,17 @@
 """Fitting many image files, in a way that survives being stopped."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from napari_aam.aam.summary import FitSummary
 from napari_aam.batch.chunks import Chunk, ChunkFitter, chunks_of
 from napari_aam.batch.cores import on_cores
 from napari_aam.batch.inputs import Target
-from napari_aam.batch.journal import Journal, input_key
+from napari_aam.batch.journal import Journal, file_facts, input_key
 from napari_aam.batch.many import Objects, error_of
 from napari_aam.core.progress import report
 from napari_aam.images.reading import ImageFile
@@ -36,7 +38,12 @@ class Batch:
         settings += " several" * fitter.model.several
         self.fitter, self.targets = fitter, targets
         self._chunks = list(chunks_of(targets, track, fitter.model.several))
-        self._keys = [input_key(settings, one, part.tracked) for part in self._chunks for one in part.targets]
+        facts = cache(file_facts)  # The frames of a video share one file.
+        self._keys = [
+            input_key(settings, one, facts(os.fspath(one.image)), part.tracked)
+            for part in self._chunks
+            for one in part.targets
+        ]
         self.journal = Journal(journal, fitter.model.scheme)
         self.results: list[Objects | None] = [self.journal.results.get(key) for key in self._keys]
         if self.journal.lines and self.results.count(None) == len(targets):

@@ -16,6 +16,7 @@ from napari_aam.core.files import size_and_time
 from napari_aam.core.scheme import Scheme
 from napari_aam.formats.headings import ORIGIN, TOP_LEFT
 from napari_aam.formats.spreadsheet import write_rows
+from napari_aam.project.fingerprints import sampled_digest
 
 _COLUMNS = (
     *("image", "frame", "status", ORIGIN, "input", "object", "objects"),
@@ -23,10 +24,22 @@ _COLUMNS = (
 )
 
 
-def input_key(settings: str, target: Target, tracked: bool) -> str:
-    """A digest of all that a result depends on, so that an image which has changed is fitted again."""
+def file_facts(path: str) -> tuple:
+    """What tells a file from another that takes its name.
+
+    Files that were unpacked together may share their size and time. Their inodes would differ, but those
+    also change when a drive is mounted again, which must not cost a batch its work.
+    """
+    return *size_and_time(path), sampled_digest(Path(path))
+
+
+def input_key(settings: str, target: Target, file: tuple, tracked: bool) -> str:
+    """A digest of all that a result depends on, so that an image which has changed is fitted again.
+
+    `file` is the `file_facts` of the target's image.
+    """
     image, hints = target.image, [None if hint is None else hint.tolist() for hint in target[1:]]
-    facts = settings, os.fspath(image), image.channel, image.frame, size_and_time(image), hints, tracked
+    facts = settings, os.fspath(image), image.channel, image.frame, file, hints, tracked
     return "#" + hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 

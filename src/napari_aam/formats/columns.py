@@ -58,8 +58,9 @@ def settle(table: Table, roles: Roles, doubts: Sequence[tuple[str, list[int]]] =
     if not xs or len(xs) != len(ys):
         cause = ", so they may be 3-D" if xs and not document.options.columns else ""
         raise document.error(
-            f"{len(xs) + len(ys)} columns of numbers do not make pairs of x and y{cause}. Say what the "
-            "columns are, as in --column 2=info --column 3=x; in Python, columns={2: 'info', 3: 'x'}"
+            f"{len(xs) + len(ys)} columns of numbers do not make pairs of x and y{cause}",
+            advice="Say what the columns are, as in --column 2=info --column 3=x; in Python, "
+            "columns={2: 'info', 3: 'x'}.",
         )
     for role in _SINGLE_ROLES:
         if len(columns := with_role(roles, role)) > 1:

@@ -40,9 +40,13 @@ class Column(NamedTuple):
 
 
 class FormatError(ValueError):
-    """A file that cannot be read, and where it goes wrong. For a table, other `columns` may mend it."""
+    """A file that cannot be read, and where it goes wrong. For a table, other `columns` may mend it.
+
+    `brief`, where there is one, is the message without the file's folder and without advice on options.
+    """
 
     columns: tuple[Column, ...] = ()
+    brief = ""
 
 
 class Document:
@@ -111,11 +115,11 @@ class Document:
             raise self.error(f"unpacked, it is past the limit of {MOST_BYTES >> 30} GB. Split it")
         return archive
 
-    def error(self, message: str, line: int | None = None) -> FormatError:
-        """An error to raise, which names the file and the line."""
+    def error(self, message: str, line: int | None = None, advice: str = "") -> FormatError:
+        """An error to raise, which names the file and the line. `advice` is a sentence on options to give."""
         place = f", {'row' if self.sheet else 'line'} {line}" if line else ""
-        error = FormatError(f"{self.path}{place}: {message}.")
-        error.columns = self.columns
+        error = FormatError(f"{self.path}{place}: {message}. {advice}".rstrip())
+        error.columns, error.brief = self.columns, f"{self.path.name}{place}: {message}."
         return error
 
     def error_3d(self, line: int | None = None) -> FormatError:

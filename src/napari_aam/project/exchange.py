@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.core.counting import repeat_numbers
+from napari_aam.core.counting import are_object_numbers, repeat_numbers
 from napari_aam.core.files import PathLike, in_real_folders
 from napari_aam.core.labels import Labels
 from napari_aam.core.progress import with_progress
@@ -26,6 +26,7 @@ _RENEWED_COLUMNS = {
     *("frame", "object", "status", "score", "verdict", "corrections", "mirrored", "failed", "uncertainty"),
     *("model_points", "unchecked_points", "pixel_aspect"),
 }
+_HIGHEST_OBJECT_NUMBER = 1_000_000  # A column "object" that goes higher holds something other than counts.
 
 
 def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labels:
@@ -212,14 +213,19 @@ def keys_of(project: Project, labels: Labels) -> list[Key | None]:
         first = Key(path.relative_to(project.folder).as_posix(), int(frame or 0)) if inside else None
         keys.append(first if first and first in project else None)
     numbers = list(repeat_numbers(keys))
+    given = labels.column("object")
+    places = [key or row for row, key in enumerate(keys)]
+    is_numbered = are_object_numbers(places, given) and max(given, default=0) <= _HIGHEST_OBJECT_NUMBER
     crowded: dict[Key, list[int]] = {key.first: [] for key in project.keys if key.object}
+    if is_numbered:
+        crowded |= {key: [] for key, number in zip(keys, given, strict=True) if key and number > 1}
     for row, key in enumerate(keys):
         if key in crowded:
             crowded[key].append(row)
     for key, rows in crowded.items():
-        for row, number in zip(
-            rows, paired_objects(project, key, labels.shapes[rows]) if rows else (), strict=True
-        ):
+        wanted = [given[row] - 1 for row in rows] if is_numbered else []
+        paired = paired_objects(project, key, labels.shapes[rows], wanted) if rows else []
+        for row, number in zip(rows, paired, strict=True):
             numbers[row] = number
     return [key and key._replace(object=number) for key, number in zip(keys, numbers, strict=True)]
 

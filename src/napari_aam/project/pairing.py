@@ -17,11 +17,12 @@ _COMPARED = 12  # How many shapes of each side are compared, to tell which landm
 _CLEARLY_BETTER = 3  # How many times closer one reading must be than any other.
 
 
-def paired_objects(project: Project, first: Key, shapes: Array) -> list[int]:
+def paired_objects(project: Project, first: Key, shapes: Array, stated: Sequence[int] = ()) -> list[int]:
     """The object that each of `shapes` (rows, landmarks, 2) is, in the image of `first`.
 
     An export leaves out unfinished objects, so the order of rows does not tell. A row is the object that
-    lies in the same place, and the other rows take the remaining numbers in order.
+    lies in the same place, which may have been renumbered since. Failing that it has its `stated` number,
+    counted from 0, if that is free. The other rows take the remaining numbers in order.
     """
     stored = {key.object: project.record(key).shape(project.landmarks.ids) for key in project.objects(first)}
     pairs = [
@@ -30,7 +31,7 @@ def paired_objects(project: Project, first: Key, shapes: Array) -> list[int]:
         if (distance := _distance_apart(shape, own)) < _SAME_OBJECT
     ]
     numbers: dict[int, int] = {}
-    for _, row, number in sorted(pairs):
+    for row, number in [*(pair[1:] for pair in sorted(pairs)), *enumerate(stated)]:
         if row not in numbers and number not in numbers.values():
             numbers[row] = number
     free = (number for number in itertools.count() if number not in numbers.values())

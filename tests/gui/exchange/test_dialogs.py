@@ -82,6 +82,14 @@ def test_a_bad_file_is_explained(tmp_path, settled):
     assert not dialog.import_button.isEnabled()
 
 
+def test_columns_that_make_no_pairs_are_explained_without_the_commands_options(tmp_path, settled):
+    (tmp_path / "t.csv").write_text("image,x1,y1,x2,y2\na.png,1,2,3,4\nb.png,2,3,4,5\n")
+    dialog = settled(ImportDialog(None, tmp_path / "t.csv"))
+    dialog.columns.chosen[2] = "info"
+    dialog.columns.changed.emit()
+    assert settled(dialog).status.text == "t.csv: 3 columns of numbers do not make pairs of x and y."
+
+
 def test_export_tells_losses_and_replacements_beforehand(wings, tmp_path, settled):
     named = replace(wings, scheme=Scheme(tuple("abcdefghijklmno")))
     for button in ("Export", "Replace"):

@@ -204,9 +204,7 @@ class ImportDialog(QDialog):
     def _show(self, preview: ImportPreview | FormatError) -> None:
         if isinstance(preview, FormatError):
             self.columns.display(preview.columns)
-            self.status.say(
-                str(preview).removeprefix(f"{self._path}: ").partition(". Say what")[0], failed=True
-            )
+            self.status.say(preview.brief or str(preview), failed=True)
             self.notes.clear()
             self._step(0)
             self._refresh_controls()
