@@ -65,6 +65,27 @@ def test_shapes_overrule_a_wrong_mark(both_hands, tmp_path):
     assert [row["mirrored"] == "True" for row in table(tmp_path / "procrustes")] == LEFT.tolist()
 
 
+def bent(angles, random):
+    """Chains of ten landmarks whose links lie at `angles` (count, 10)."""
+    points = 0.2 * np.exp(1j * angles).cumsum(axis=1)
+    return np.dstack([points.real, points.imag]) + random.normal(0, 0.01, (*angles.shape, 2))
+
+
+@pytest.mark.parametrize("order", [range(10), [0, 9, *range(1, 9)]])
+@pytest.mark.parametrize("count", [5, 8, 15, 30])
+def test_worms_are_not_taken_for_two_hands(count, order):
+    random, along = np.random.default_rng(0), np.linspace(-1, 1, 10)
+    phases = random.uniform(0, 2 * np.pi, (30, count, 1))
+    sets = [*(np.sin(phases) * along), *(0.8 * np.sin(phases + 4 * along))]
+    assert sum(other_hand(bent(angles, random)[:, order]).any() for angles in sets) <= 1
+
+
+def test_ribs_that_all_bend_alike_have_hands():
+    random, left = np.random.default_rng(0), np.arange(20) % 3 == 0
+    ribs = bent(random.normal(1, 0.06, (20, 1)) * np.linspace(-1, 1, 10), random)
+    assert (other_hand(reflected(ribs, left)) == left).all()
+
+
 def test_slender_objects_have_hands_and_those_that_bend_either_way_have_none():
     random, along = np.random.default_rng(0), np.linspace(-1, 1, 10)
     eel = np.column_stack([along, 0.03 * (-1) ** np.arange(10)])
