@@ -1,4 +1,4 @@
-"""How often points are called misplaced: right ones, and ones with a known mistake."""
+"""How often points are called misplaced: right ones, and ones with a known mistake in all or some."""
 
 import warnings
 from pathlib import Path
@@ -24,12 +24,14 @@ def arguments(parser):
     parser.add_argument("sets", type=Path, nargs="+", help="annotation files or folders, with y down")
     parser.add_argument("--right", type=int, default=20, help="draws of each size with no mistake")
     parser.add_argument("--wrong", type=int, default=1, help="draws of each size for each mistake")
+    parser.add_argument("--some", action="store_true", help="draw 20 records, and spoil 1, 3 or 10 of them")
 
 
-def is_stopped(labels, rows, mistake):
+def is_stopped(labels, rows, mistake, count):
     sizes = np.array([aam.image_info(labels.images[row]).size for row in rows], float)
     geometry = ImageGeometry(sizes, np.ones(len(rows), int), np.full(len(rows), np.nan))
-    points = MISTAKES[mistake](labels.shapes[rows, :, ::-1], sizes)
+    points = labels.shapes[rows, :, ::-1]
+    points[:count] = MISTAKES[mistake](points[:count], sizes[:count])
     placement = Placement(points, geometry, sizes, Convention("down", "xy", "stored", "pixels"), ())
     return placement.fault(dict(enumerate(labels.images[row] for row in rows))) is not None
 
@@ -40,8 +42,10 @@ def main(options):
         with warnings.catch_warnings(action="ignore"):
             labels = aam.read_landmarks(path, y="down", check_placement=False)
         for mistake, results in stopped.items():
-            draws = (3, 5, 10) * (options.right if mistake == "none" else options.wrong)
-            own = [is_stopped(labels, random.permutation(len(labels))[:size], mistake) for size in draws]
+            draws = [(20, 1), (20, 3), (20, 10)] if options.some else [(3, 3), (5, 5), (10, 10)]
+            draws *= options.right if mistake == "none" else options.wrong
+            chosen = [(random.permutation(len(labels))[:size], count) for size, count in draws]
+            own = [is_stopped(labels, rows, mistake, count) for rows, count in chosen]
             print(f"{path}, {mistake}: {sum(own)} of {len(own)} stopped", flush=True)
             results += own
     for mistake, results in stopped.items():

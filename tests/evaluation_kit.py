@@ -57,7 +57,7 @@ class Oracle:
         shape = true_shape(number) + error * np.column_stack([np.sin(angles), np.cos(angles)])
         return SimpleNamespace(shape=shape[: len(self.scheme)], score=0.9)
 
-    def fit_each(self, images, boxes, fitter):
+    def fit_each(self, images, boxes, fitter, unit_steps=False):
         self.fitted += [int(_pixels(image)[0, 0]) for image in images]
         self.boxes += boxes
         return [self.fit(image, fitter) for image in images]

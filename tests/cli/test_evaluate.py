@@ -65,3 +65,37 @@ def test_bad_options_are_refused_before_any_training(run, file, oracles, options
     status, _, err = run(file, *options)
     assert (status, oracles) == (1, [])
     assert message in err
+
+
+def test_a_detectors_boxes_and_unit_steps_give_the_fits_of_fit(run, tmp_path):
+    model, labels = wing_model(), aam.read_landmarks(SAMPLE / "test").select(range(3))
+    boxes = [np.array([shape.min(axis=0), shape.max(axis=0)]).round() + 9 for shape in labels.shapes[:2]]
+    rows = [
+        f"{image.name},{x0},{y0},{x1},{y1}"
+        for image, ((y0, x0), (y1, x1)) in zip(labels.images, boxes, strict=False)
+    ]
+    table = tmp_path / "boxes.csv"
+    table.write_text("\n".join(["image,x0,y0,x1,y1", f"{labels.images[0].name},0,0,30,30", *rows]))
+    evaluation = aam.evaluate(labels, model, fitters=["poic"], boxes=table, unit_steps=True)
+    fits = model.fit_many(labels.images, boxes=[*boxes, None], fitter="poic", unit_steps=True)
+    np.testing.assert_allclose(evaluation.shapes(), [fit.shape for fit in fits], atol=0.01)
+    model.save(tmp_path / "wings.aam")
+    options = ["--model", tmp_path / "wings.aam", "--boxes", table, "--fitter", "poic", "--unit-steps"]
+    status, out, err = run(SAMPLE / "test", *options)
+    assert status == 0
+    assert all(text in out for text in ("the boxes in boxes.csv", "unit steps"))
+    assert "no box for 8 objects" in err
+    assert "names none of the tested images" in run(SAMPLE / "train", *options)[2]
+
+
+def test_a_flipped_label_stops_training_but_is_evaluated(run, tmp_path):
+    labels = aam.read_landmarks(SAMPLE / "test")
+    labels.shapes[4, :, 0] = 300 - labels.shapes[4, :, 0]
+    aam.write_landmarks(labels, tmp_path / "t.csv")
+    with pytest.raises(SystemExit, match="1"):
+        main(["train", str(tmp_path / "t.csv"), "-o", str(tmp_path / "wings.aam")])
+    wing_model().save(tmp_path / "wings.aam")
+    status, out, err = run(tmp_path / "t.csv", "--model", tmp_path / "wings.aam")
+    assert status == 0
+    assert "Warning: Some points do not sit on their images" in err
+    assert "flipped" in out

@@ -49,6 +49,52 @@ def test_lengths_are_stopped_until_their_scale_is_given(wings, scale):
     assert_shapes(read_landmarks(path, units="physical", scale=scale), wings.shapes)
 
 
+@pytest.mark.parametrize("wrong", [[3], [0, 4, 9], [1, 3, 5, 7, 9]])
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [(lambda xy: xy * [1, -1] + [0, 300], "y counts down"), (lambda xy: xy / 2, "about 0.5 of")],
+)
+def test_a_mistake_in_some_records_is_stopped_and_they_are_named(tmp_path, mistake, cause, wrong):
+    wings = copy_wings(tmp_path, 12)
+    xy = y_up(wings)
+    xy[wrong] = mistake(xy[wrong])
+    path = write_tps(wings, xy)
+    with pytest.raises(ValueError, match=cause) as error:
+        read_landmarks(path)
+    assert {row for row, image in enumerate(wings.images) if image.name in str(error.value)} == {*wrong}
+    assert len(read_landmarks(path, check_placement=False)) == 12
+
+
+def test_a_few_photographs_that_were_labelled_turned_are_named(tmp_path):
+    wings = copy_wings(tmp_path, 12)
+    path, exif = write_tps(wings, y_up(wings)), Image.Exif()
+    exif[0x0112] = 3
+    for row in (2, 5):
+        Image.open(wings.images[row]).rotate(180).save(wings.images[row], exif=exif)
+    with pytest.raises(ValueError, match=rf"2 records \({wings.images[2].name}.*tag"):
+        read_landmarks(path, exif="stored")
+    assert len(read_landmarks(path, exif="turned")) == 12
+
+
+def test_a_mirrored_proposal_does_not_stop_a_file_of_fits(tmp_path):
+    wings = copy_wings(tmp_path, 12)
+    wings.shapes[3, :, 0] = 300 - wings.shapes[3, :, 0]
+    write_landmarks(replace(wings, columns={"status": ["proposed"] * 12}), tmp_path / "fits.csv")
+    assert_shapes(read_landmarks(tmp_path / "fits.csv"), wings.shapes)
+
+
+def test_true_mirror_images_and_small_specimens_raise_no_alarm(tmp_path):
+    wings = copy_wings(tmp_path, 12)
+    for row in (1, 2, 7):
+        Image.fromarray(read_image(wings.images[row])[::-1]).save(wings.images[row])
+        wings.shapes[row, :, 0] = 299 - wings.shapes[row, :, 0]
+    image = Image.open(wings.images[4]).copy()
+    image.paste(image.resize((200, 150)))
+    image.save(wings.images[4])
+    wings.shapes[4] /= 2
+    assert_shapes(read_landmarks(write_tps(wings, y_up(wings))), wings.shapes)
+
+
 def test_stereomorphs_export_is_named(wings):
     xy = y_up(wings)
     xy[..., 1] -= xy[..., 1].min(axis=1, keepdims=True)

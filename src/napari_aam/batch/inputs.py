@@ -8,21 +8,17 @@ from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.core.words import listing, plural
+from napari_aam.formats.boxes import read_boxes
 from napari_aam.formats.document import Document
-from napari_aam.formats.spreadsheet import DelimitedText, Table
 from napari_aam.images.file_types import STILL_SUFFIXES, VIDEO_SUFFIXES
 from napari_aam.images.listing import FolderContents, folder_contents, natural_key
 from napari_aam.images.reading import ImageFile, image_info
 
 _LISTS = (".txt", ".lst", ".list")
-_CORNERS = ("y0", "x0", "y1", "x1")
-_IMAGE_HEADINGS = ("image", "file", "filename", "path", "name")
 
 
 class Target(NamedTuple):
@@ -91,31 +87,9 @@ def _frames(image: ImageFile) -> list[ImageFile]:
 
 
 def boxed_targets(images: Sequence[ImageFile], table_path: Path) -> list[Target]:
-    """A target for each row of a table with the columns image, x0, y0, x1 and y1, and for each other image.
-
-    A row names an image by the end of its path: `a.jpg`, or `left/a.jpg` where that is needed.
-    """
-    grid = DelimitedText(Document(table_path))
-    header = grid.find(set(_CORNERS).issubset)
-    table = None if header is None else Table(grid, header + 1, grid.head[header])
-    if table is None or (column := table.find(_IMAGE_HEADINGS)) is None:
-        raise ValueError(f"{table_path} needs the columns image, x0, y0, x1 and y1.")
-    corners = table.points([table.keys.index(corner) for corner in _CORNERS])
-    boxes = defaultdict(list)
-    for text, box in zip(table.text(column), corners, strict=True):
-        if np.isfinite(box).all():
-            boxes[Path(text.replace("\\", "/")).parts].append(box)
-    targets: list[Target] = []
-    owners: dict[tuple[str, ...], Path] = {}
-    for image in images:
-        parts = Path(image).absolute().parts
-        name = next((parts[first:] for first in range(len(parts)) if parts[first:] in boxes), None)
-        if name and (other := owners.setdefault(name, Path(image))) != Path(image):
-            raise ValueError(
-                f"{table_path}: {Path(*name)} may be {other} or {image}. Add the folder to the name."
-            )
-        targets += [Target(image, box=box) for box in boxes[name]] if name else [Target(image)]
-    return targets
+    """A target for each box that `read_boxes` finds in the table, and for each other image."""
+    pairs = zip(images, read_boxes(table_path, images), strict=True)
+    return [Target(image, box=box) for image, boxes in pairs for box in boxes or [None]]
 
 
 def started_targets(images: Sequence[ImageFile], starts: Labels) -> list[Target]:

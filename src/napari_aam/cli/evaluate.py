@@ -40,6 +40,13 @@ def command(
         list[str] | None, _option("NAME", "The fitter to test. Repeat it to compare several, or give 'all'.")
     ] = None,
     start: Annotated[str, _option("search|box", "Find the object, or start from its true box.")] = "search",
+    boxes: Annotated[
+        Path | None, _option("FILE", "Start from the boxes in this CSV, with the columns image,x0,y0,x1,y1.")
+    ] = None,
+    unit_steps: Annotated[
+        bool,
+        typer.Option("--unit-steps", help="Iterate a Gauss-Newton fitter as Tzimiropoulos and Pantic do."),
+    ] = False,
     learning_curve: Annotated[
         bool, typer.Option("--learning-curve", help="Find out whether more labels would help.")
     ] = False,
@@ -75,8 +82,8 @@ def command(
     with showing_progress():
         given = aam.load_model(model) if model else None
         found, held_out = (
-            read_labels(labels, channel, reading),
-            read_labels(test, channel, reading) if test else None,
+            read_labels(labels, channel, reading, auditing=True),
+            read_labels(test, channel, reading, auditing=True) if test else None,
         )
         # A unit that cannot be measured is refused before the work.
         make_metric((held_out or found).to_scheme(given.scheme if given else found.scheme), error_unit, limit)
@@ -85,7 +92,7 @@ def command(
             str(path): read_labels(path, channel, reading).to_scheme(found.scheme) for path in repeat or ()
         }
         options = {"folds": folds, "group": group, "fitters": fitter or (), "start": start, **training}
-        evaluation = aam.evaluate(found, given, test=held_out, **options)
+        evaluation = aam.evaluate(found, given, test=held_out, boxes=boxes, unit_steps=unit_steps, **options)
         curve = aam.learning_curve(evaluation) if learning_curve else None
         summary = aam.Report(evaluation, error_unit, limit, curve, repeats)
         text = str(summary)

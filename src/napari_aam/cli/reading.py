@@ -141,10 +141,10 @@ def read_finished(source: Path, format: str | None, proposals: bool, reading: di
     return labels
 
 
-def read_labels(path: Path, channel: int | None, reading: dict[str, Any]) -> "Labels":
-    """The confirmed labels at `path`, on one `channel` of the images or on all."""
+def read_labels(path: Path, channel: int | None, reading: dict[str, Any], auditing: bool = False) -> "Labels":
+    """The labels that `read_training_labels` gives, on one `channel` of the images or on all."""
     from napari_aam.images.reading import ImageFile
     from napari_aam.project.sources import read_training_labels
 
-    found = read_training_labels(path, **reading)
+    found = read_training_labels(path, auditing, **reading)
     return replace(found, images=[ImageFile(image, channel) for image in found.images])

@@ -43,16 +43,17 @@ class FitResults(NamedTuple):
 class Experiment:
     """`folds` of the rows of `labels`. Each trains a model with `options`, unless a `model` is given.
 
-    Rows where `from_box` (objects,) is true start from the box around their true points, and the rest are
-    searched for. With no `fitters`, the model's default is used.
+    Each row starts from its one of `boxes` (objects, 2, 2), or is searched for if that is NaN.
+    With no `fitters`, the model's default is used.
     """
 
     labels: Labels
     folds: Sequence[Fold]
-    from_box: Array
+    boxes: Array
     fitters: Sequence[str]
     options: Mapping[str, Any]
     model: Model | None = None
+    unit_steps: bool = False
 
     def run(
         self, cache: PixelCache, task: str = "Cross-validating", detections: list[Detection] | None = None
@@ -105,14 +106,14 @@ class Experiment:
         fits: FitResults,
         scored: bool,
     ) -> None:
-        images, truths = cache.images(rows), cache.reduced(self.labels.shapes[rows])
-        corners = np.stack([np.nanmin(truths, axis=1), np.nanmax(truths, axis=1)], axis=1)
-        boxes = [box if self.from_box[row] else None for row, box in zip(rows, corners, strict=True)]
+        images = cache.images(rows)
+        boxes = [None if np.isnan(box).any() else box for box in cache.reduced(self.boxes[rows])]
         # Warm up, so that the fitter's one-off preparation is not timed.
         model.fit(images[0], box=boxes[0], fitter=fitter, iterations=1)
         began = time.perf_counter()
         # A fit keeps its image in memory, so only its numbers are stored.
-        for row, fit in zip(rows, model.fit_each(images, boxes=boxes, fitter=fitter), strict=True):
+        fitted = model.fit_each(images, boxes=boxes, fitter=fitter, unit_steps=self.unit_steps)
+        for row, fit in zip(rows, fitted, strict=True):
             if isinstance(fit, Exception):
                 raise fit
             fits.seconds[row] = time.perf_counter() - began

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from napari_aam.aam.model import Model
 from napari_aam.aam.objects import expecting
-from napari_aam.core.arrays import Array
+from napari_aam.core.arrays import Array, box_around
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels, joined
-from napari_aam.core.words import check_choice, listing
+from napari_aam.core.words import check_choice, listing, plural
 from napari_aam.evaluation.detection import Detection
 from napari_aam.evaluation.experiment import Experiment
 from napari_aam.evaluation.folds import Fold, leakage_notes, make_folds, subject_numbers
@@ -21,6 +22,7 @@ from napari_aam.evaluation.identifiers import are_files, identities
 from napari_aam.evaluation.pixel_cache import PixelCache
 from napari_aam.evaluation.result import Evaluation
 from napari_aam.fitting.fitters import FITTERS
+from napari_aam.formats.boxes import read_boxes
 from napari_aam.images.reading import ImageFile
 from napari_aam.project.sources import only_confirmed, read_training_labels
 from napari_aam.training.presets import DEFAULT_PRESET
@@ -38,6 +40,8 @@ def evaluate(
     group: str | None = None,
     fitters: Sequence[str] = (),
     start: str = "search",
+    boxes: PathLike | None = None,
+    unit_steps: bool = False,
     **training: Any,
 ) -> Evaluation:
     """Measure a model's errors on labelled images that it has not seen.
@@ -63,6 +67,11 @@ def evaluate(
         The fitters to compare, or "all". By default, the model's own.
     start : {"search", "box"}, default "search"
         Whether a fit searches the image, or starts from the box around the true points.
+    boxes : path-like, optional
+        A CSV of boxes to start from, such as a detector's, with the columns image, x0, y0, x1 and y1. An
+        object takes the nearest box of its image. `start` applies to images that have none.
+    unit_steps : bool, default False
+        As in `Model.fit`.
     **training
         Options for `train`, such as `preset`.
 
@@ -124,18 +133,19 @@ def evaluate(
             " ".join([f"There are too few {what}: one is needed to train on and one to test.", *notes])
         )
     shares_image = _shares_image(labels)
-    if shares_image.any() and start == "search":
-        remarks.append(
-            f"{shares_image.sum()} objects share an image with others, and start from their true box."
-        )
-    experiment = Experiment(labels, plan, shares_image | (start == "box"), fitters, training, model)
     tested = np.sort(np.concatenate([fold.test for fold in plan]))
+    starts, start_notes = _start_boxes(labels, tested, shares_image, start, boxes)
+    experiment = Experiment(labels, plan, starts, fitters, training, model, unit_steps)
     detections: list[Detection] = []
     if several is None:
         several = shares_image.any() or bool(model and model.several)
     results = experiment.run(cache, detections=detections if several and start == "search" else None)
     fits = {fitter: found.select(tested) for fitter, found in results.items()}
     settings = {"Method": method + (f", grouped by {group}" if group else ""), "Start": _STARTS[start]}
+    if boxes:
+        settings["Start"] = f"the boxes in {Path(boxes).name}"
+    if unit_steps:
+        settings["Iteration"] = "unit steps, as in the paper"
     if cache.factor > 1:
         settings["Read at"] = (
             f"1/{cache.factor} size, to fit in memory; errors are in the whole images' pixels"
@@ -146,14 +156,40 @@ def evaluate(
         cache.sizes[tested],
         fits,
         settings | _training_settings(experiment),
-        (*notes, *remarks),
+        (*notes, *remarks, *start_notes),
         tuple(detections),
     )
 
 
 def _usable(labels: Labels | PathLike) -> Labels:
     """The labels that a person has confirmed and whose images were found."""
-    return only_confirmed(labels, "The set") if isinstance(labels, Labels) else read_training_labels(labels)
+    if isinstance(labels, Labels):
+        return only_confirmed(labels, "The set")
+    return read_training_labels(labels, auditing=True)
+
+
+def _start_boxes(
+    labels: Labels, tested: Array, shares_image: Array, start: str, table: PathLike | None
+) -> tuple[Array, list[str]]:
+    """The box (objects, 2, 2) that each object starts from, or NaN for a search, and notes on that."""
+    true = np.array([box_around(shape) for shape in labels.shapes])
+    boxes = np.where((shares_image | (start == "box"))[:, None, None], true, np.nan)
+    unboxed, notes = np.isin(np.arange(len(labels)), tested), []
+    if table:
+        if not are_files(labels):
+            raise ValueError("A table of boxes names image files, and these images are arrays.")
+        for row, given in zip(tested, read_boxes(Path(table), labels.select(tested).images), strict=True):
+            if given:
+                boxes[row] = given[abs(np.sort(given, axis=1) - true[row]).sum(axis=(1, 2)).argmin()]
+                unboxed[row] = False
+        if unboxed[tested].all():
+            raise ValueError(f"{table} names none of the tested images, such as {labels.images[tested[0]]}.")
+        if unboxed.any():
+            count = plural(int(unboxed.sum()), "object")
+            notes.append(f"{Path(table).name} has no box for {count}. Start there: {_STARTS[start]}.")
+    if start == "search" and (sharing := (shares_image & unboxed).sum()):
+        notes.append(f"{sharing} objects share an image with others, and start from their true box.")
+    return boxes, notes
 
 
 def _on_channel_of(labels: Labels, test: Labels) -> Labels:

@@ -43,6 +43,12 @@ class NoScale(FormatError):
     """The numbers are lengths, and nothing gives the length of a pixel."""
 
 
+class SomeMisplaced(FormatError):
+    """Some records do not sit on their images. `labels` are all of them, as the file has them."""
+
+    labels: Labels
+
+
 class Importer:
     """Finds and measures the images of `raw` once, so that several conventions can be tried quickly.
 
@@ -101,7 +107,13 @@ class Importer:
         # A fit that the file itself calls failed may lie anywhere, so it says nothing about the file.
         failed = self._columns.get("failed")
         images = {row: image for row, image in self._readable.items() if not (failed and failed[row])}
-        return Placement(self._raw.points, self._geometry, sizes, convention, settled).fault(images)
+        statuses = enumerate(self._columns.get("status", ()))
+        fitted = [row for row, status in statuses if str(status).strip().lower() in ("proposed", "accepted")]
+        fault = Placement(self._raw.points, self._geometry, sizes, convention, settled).fault(images, fitted)
+        if fault and fault.rows:
+            seen = f"That is so in at least {self._describe(list(fault.rows))}."
+            return fault._replace(cause=f"{seen} {fault.cause}")
+        return fault
 
     @property
     def _readable(self) -> dict[int, PathLike]:

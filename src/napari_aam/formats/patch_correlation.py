@@ -19,12 +19,13 @@ _STEP = 0.012
 _IMAGE_STEP, _MOST_STEP = 0.003, 0.06
 
 
-def patch_correlations(images: Sequence[PathLike], candidates: Array) -> Array:
+def patch_correlations(images: Sequence[PathLike], candidates: Array, trusted: int | None = None) -> Array:
     """The mean correlation of each landmark's patch with that landmark's patches in the other images.
 
     `candidates` (conventions, images, landmarks, 2) are the shapes under each convention. The result is
     (conventions, images, landmarks), for at most `_MOST_LANDMARKS`, and NaN where there is nothing to
-    compare. Patches are scaled, rotated and mirrored with their object.
+    compare. Patches are scaled, rotated and mirrored with their object. If only the first `trusted` images
+    are known to be right, the rest are compared with those alone.
     """
     chosen = np.unique(np.linspace(0, candidates.shape[2] - 1, _MOST_LANDMARKS).astype(int))
     fullest = np.isnan(candidates[0]).sum(axis=(1, 2)).argmin()
@@ -58,8 +59,9 @@ def patch_correlations(images: Sequence[PathLike], candidates: Array) -> Array:
     # The floor keeps bare background, whose faint shading is alike everywhere, from counting.
     patches /= np.sqrt((patches**2).sum(axis=-1, keepdims=True) + 0.25 * len(grid))
     present = ~np.isnan(patches[..., 0])
-    others = np.nansum(patches, axis=1, keepdims=True) - patches
-    other_count = present.sum(axis=1, keepdims=True) - 1
+    counts = np.arange(len(images))[:, None] < (trusted or len(images))
+    others = np.nansum(patches[:, :trusted], axis=1, keepdims=True) - patches * counts[..., None]
+    other_count = present[:, :trusted].sum(axis=1, keepdims=True) - counts
     return (patches * others).sum(axis=-1) / np.where(other_count > 0, other_count, np.nan)
 
 

@@ -16,7 +16,7 @@ from napari_aam.core.progress import report, with_progress
 from napari_aam.core.words import listing
 from napari_aam.formats.document import Column, Document, FormatError
 from napari_aam.formats.format import Format
-from napari_aam.formats.importer import Importer
+from napari_aam.formats.importer import Importer, SomeMisplaced
 from napari_aam.formats.options import LabelWarning, Options
 from napari_aam.formats.raw_labels import CANDIDATES, RawLabels, combine
 from napari_aam.formats.registry import OWN_SUFFIXES, READERS, SUFFIXES, format_to_read, recognise
@@ -118,7 +118,16 @@ def read_landmarks(
     importer = Importer(parsed.path, parsed.raw, options)
     convention = importer.infer_convention()
     labels, problems = importer.labels(convention)
-    if fault := importer.misplacement(convention):
+    labels = replace(labels, notes=(*parsed.left_out, *labels.notes))
+    fault = importer.misplacement(convention)
+    if fault and fault.rows:
+        error = SomeMisplaced(
+            f"Some points in {path} do not sit on their images. {fault.cause} Mend or remove such records. "
+            "To read them as they are, give --no-check-placement; in Python, check_placement=False."
+        )
+        error.labels, error.brief = labels, f"Some points do not sit on their images. {fault.cause}"
+        raise error
+    if fault:
         remedy = f" If so, give {fault.remedy}." if fault.remedy else ""
         raise FormatError(
             f"The points in {path} do not sit on their images. {fault.cause}{remedy} If they are right as "
@@ -126,7 +135,7 @@ def read_landmarks(
         )
     for problem in (*parsed.left_out, *problems):
         warnings.warn(problem, LabelWarning, stacklevel=2)
-    return replace(labels, notes=(*parsed.left_out, *labels.notes))
+    return labels
 
 
 @dataclass(frozen=True)

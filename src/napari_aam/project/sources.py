@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
+from napari_aam.formats.importer import SomeMisplaced
 from napari_aam.formats.reading import read_landmarks
 from napari_aam.project.exchange import listed_landmarks, training_labels
 from napari_aam.project.location import has_project
@@ -17,10 +18,11 @@ from napari_aam.project.store import Project
 _UNCONFIRMED = frozenset(Status) - {Status.CONFIRMED}
 
 
-def read_training_labels(path: PathLike, **options: Any) -> Labels:
+def read_training_labels(path: PathLike, auditing: bool = False, **options: Any) -> Labels:
     """What a person has confirmed in a project's folder, or else in annotation files.
 
     `options` are those of `read_landmarks`, and giving one chooses the files. Notes say what was left out.
+    Labels for `auditing` are read even if some are misplaced, since the audit can repair those.
     """
     if has_project(path) and not options:
         with Project(path) as project:
@@ -31,7 +33,13 @@ def read_training_labels(path: PathLike, **options: Any) -> Labels:
         if len(labels):
             notes = dict.fromkeys([*project.notes, *labels.notes])
             return replace(labels, notes=(f"Using the confirmed images of the project in {path}.", *notes))
-    return only_confirmed(read_landmarks(path, **options), str(path))
+    try:
+        labels = read_landmarks(path, **options)
+    except SomeMisplaced as error:
+        if not auditing:
+            raise
+        labels = replace(error.labels, notes=(*error.labels.notes, error.brief))
+    return only_confirmed(labels, str(path))
 
 
 def only_confirmed(labels: Labels, origin: str) -> Labels:

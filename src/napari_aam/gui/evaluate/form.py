@@ -80,7 +80,7 @@ class EvaluationForm:
         def read() -> Labels:
             from napari_aam.project.sources import read_training_labels
 
-            return read_training_labels(path)
+            return read_training_labels(path, auditing=True)
 
         self._panel.status.run("Reading landmarks", read, lambda labels: self._hold_out(labels, path.name))
 

@@ -111,7 +111,7 @@ class PlainPCA:
         Raises
         ------
         ValueError
-            If there are fewer than two different images, their sizes differ, they hold more than 512
+            If there are fewer than two different images, their sizes differ, they hold more than 536
             million values, or a setting is unknown or out of range.
         OSError
             If an image file cannot be read.
