@@ -11,7 +11,7 @@ from napari_aam.model.features import feature_windows
 from napari_aam.model.pca import StreamedPCA, principal_components
 from napari_aam.model.procrustes import Similarity, align_shapes, fit_similarity
 from napari_aam.model.shape import POSE, learn_shapes
-from napari_aam.model.symmetry import find_mirror_order, mirrored_minority
+from napari_aam.model.symmetry import find_mirror_order, mirrored_minority, reflections
 
 similarities = st.builds(
     lambda scale, angle, shift, mirrored: Similarity(scale * np.exp(1j * angle), shift, mirrored),
@@ -95,6 +95,14 @@ def test_twins_are_found_on_a_turned_head(yaw):
     head = np.vstack([half, half * (1, -1, 1)])
     seen = np.column_stack([head[:, 0], head[:, 1:] @ (np.cos(yaw), np.sin(yaw))]) / 2
     assert find_mirror_order(seen).tolist() == [*range(25, 50), *range(25)]
+
+
+def test_a_nose_that_points_to_one_side_leaves_the_right_pairing_among_the_reflections():
+    face = np.array([[0, -0.45], [0, 0.45], [0.45, 0.4], [0.8, -0.2], [0.8, 0.35]])
+    found = reflections(face - face.mean(axis=0))
+    orders = [reflection.order.tolist() for reflection in found]
+    assert orders[0] != [1, 0, 2, 4, 3] and [1, 0, 2, 4, 3] in orders
+    assert [reflection.gap for reflection in found] == sorted(reflection.gap for reflection in found)
 
 
 def test_correlation_equals_scipys():

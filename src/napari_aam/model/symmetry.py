@@ -1,10 +1,12 @@
 """Mirror images: which shapes are reflected, and which landmarks are left and right partners."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy
 
 from napari_aam.core.arrays import Array
-from napari_aam.model.procrustes import as_complex, as_points
+from napari_aam.model.procrustes import as_complex, as_points, fit_similarity
 
 # A shape is mirrored if reflection cuts its squared Procrustes distance to this share. More finds mirror
 # images of more variable objects, and mistakes more odd shapes for them.
@@ -13,8 +15,12 @@ _MIRRORED_RATIO = 0.25
 _LEAST_DISTANCE = 0.03
 # Past this many landmarks no symmetry is looked for, since matching takes cubic time.
 _MOST_LANDMARKS = 300
-# Axes of symmetry that are tried, and how many of the best are matched in full. More miss less, more slowly.
-_AXES, _MATCHED_AXES = 36, 5
+# Axes of symmetry that are tried. The best are matched in full: at least this many, and more while that makes
+# no more than this many landmarks in all. More miss less, more slowly.
+_AXES, _LEAST_MATCHED_AXES, _MATCHED_LANDMARKS = 72, 12, 300
+# An object turned out of the picture's plane keeps partners level with each other, but not equally far
+# from its axis. So in matching, distances across the axis count this much. Less confuses level neighbours.
+_ACROSS_WEIGHT = 0.7
 # A shape is symmetric if its reflection misses by less than this share of the landmarks' spacing, which is
 # capped, in object sizes. More accepts lopsided means, and also objects that are not symmetric.
 _GAP_SHARE, _LARGEST_SPACING = 0.4, 0.12
@@ -42,53 +48,68 @@ def mirrored_minority(shapes: Array) -> Array:
     return ~flipped if flipped.mean() > 0.5 else flipped
 
 
-def find_mirror_order(mean: Array, standard_error: float = 0.0, leniency: float = 1.0) -> Array | None:
-    """Each landmark's mirror partner, or itself, in the shape `mean` of size 1; None if it is asymmetric.
+class Reflection(NamedTuple):
+    """A way to pair a shape's landmarks: `order` (landmarks,) holds each one's mirror partner, or itself.
+
+    `gap` is the mean distance, in object sizes, by which the reflected shape then misses the shape.
+    """
+
+    gap: float
+    order: Array
+
+
+def find_mirror_order(mean: Array) -> Array | None:
+    """Each landmark's mirror partner, or itself, in the shape `mean` of size 1; None if it is asymmetric."""
+    return next((order for gap, order in reflections(mean) if gap < allowed_gap(mean)), None)
+
+
+def allowed_gap(mean: Array, standard_error: float = 0.0) -> float:
+    """How far the shape `mean`, of size 1, may miss its reflection and still count as symmetric.
 
     The mean of a few shapes is lopsided by chance, and is forgiven its `standard_error`, in object sizes.
-    `leniency` multiplies the whole allowance.
     """
-    gap, order = _best_reflection(mean)
     spacing = np.median(np.sort(scipy.spatial.distance.cdist(mean, mean), axis=1)[:, 1])
-    share = leniency * (_GAP_SHARE + standard_error / _LARGEST_SPACING)
-    return order if gap < share * min(spacing, _LARGEST_SPACING) else None
+    return float((_GAP_SHARE + standard_error / _LARGEST_SPACING) * min(spacing, _LARGEST_SPACING))
 
 
 def asymmetry(mean: Array) -> float:
     """How far the shape `mean`, of size 1, is from its reflection with partners swapped. It may be inf."""
-    return _best_reflection(mean)[0]
+    return min((gap for gap, _ in reflections(mean)), default=np.inf)
 
 
-def _best_reflection(mean: Array) -> tuple[float, Array | None]:
-    """The mean gap and the order of the reflection that fits best; inf and None if it makes no pairs."""
+def reflections(mean: Array) -> list[Reflection]:
+    """The likely ways to pair the landmarks of the shape `mean`, of size 1, the smallest gap first."""
     if not 3 <= len(mean) <= _MOST_LANDMARKS:
-        return np.inf, None
-    centred = mean - mean.mean(axis=0)
-    reflections = [
-        as_points(as_complex(centred).conj() * np.exp(2j * np.pi * k / _AXES)) for k in range(_AXES)
-    ]
-    reflections.sort(key=lambda points: scipy.spatial.distance.cdist(points, centred).min(axis=1).mean())
-    matches = (_matched(centred, points) for points in reflections[:_MATCHED_AXES])
-    gap, order = min(matches, key=lambda match: match[0])
-    own = np.arange(len(mean))
-    return (gap, order) if (order[order] == own).all() and (order != own).any() else (np.inf, None)
+        return []
+    centred, own = as_complex(mean - mean.mean(axis=0)), np.arange(len(mean))
+    turned = [as_points(centred * np.exp(1j * np.pi * k / _AXES)) * (1, _ACROSS_WEIGHT) for k in range(_AXES)]
+    turned.sort(key=lambda points: scipy.spatial.distance.cdist(points * (1, -1), points).min(axis=1).mean())
+    count = max(_LEAST_MATCHED_AXES, _MATCHED_LANDMARKS // len(mean))
+    found = []
+    for order in np.unique([_matched(points, points * (1, -1)) for points in turned[:count]], axis=0):
+        if (order[order] == own).all() and (order != own).any():
+            reflected = fit_similarity(mean[order], mean, mirrored=True)(mean[order])
+            gaps = np.linalg.norm(_bent(reflected, mean) - mean, axis=1)
+            found.append(Reflection(float(gaps.mean()), order))
+    return sorted(found, key=lambda reflection: reflection.gap)
 
 
-def _matched(points: Array, reflected: Array) -> tuple[float, Array]:
-    """The mean gap and the order that pair `points` with their reflection.
-
-    The reflection may bend a little, since the mean of a few heads, say, faces slightly to one side.
-    """
-    row, column = reflected.T
-    degree = sum(len(points) >= least for least in _LANDMARKS_FOR_DEGREE)
-    design = np.stack([row**a * column**b for a in range(degree + 1) for b in range(degree + 1 - a)], axis=1)
+def _matched(points: Array, reflected: Array) -> Array:
+    """The order that pairs `points` with their reflection, by matching and bending in turn."""
     bent, order = reflected, np.full(len(points), -1)
     for _ in range(_MATCHING_ROUNDS):
         costs, previous = scipy.spatial.distance.cdist(bent, points, "sqeuclidean"), order
-        _, order = scipy.optimize.linear_sum_assignment(
-            costs + costs.T
-        )  # Symmetric costs favour mutual partners.
-        if (order == previous).all():
+        # Symmetric costs favour mutual partners.
+        _, order = scipy.optimize.linear_sum_assignment(costs + costs.T)
+        if (order == previous).all() or len(points) < _LANDMARKS_FOR_DEGREE[0]:
             break
-        bent = reflected + design @ np.linalg.lstsq(design, points[order] - reflected)[0]
-    return float(np.linalg.norm(bent - points[order], axis=1).mean()), order
+        bent = _bent(reflected, points[order])
+    return order
+
+
+def _bent(points: Array, target: Array) -> Array:
+    """`points` bent a little towards `target`, since the mean of a few heads, say, faces to one side."""
+    row, column = points.T
+    degree = sum(len(points) >= least for least in _LANDMARKS_FOR_DEGREE)
+    design = np.stack([row**a * column**b for a in range(degree + 1) for b in range(degree + 1 - a)], axis=1)
+    return points + design @ np.linalg.lstsq(design, target - points)[0]

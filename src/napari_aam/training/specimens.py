@@ -11,19 +11,23 @@ from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.experts import SIDE, windows_around
 from napari_aam.model.procrustes import Similarity, fit_similarity
 from napari_aam.model.shape import ShapeModel, learn_shapes
-from napari_aam.model.symmetry import find_mirror_order, mirrored_minority
+from napari_aam.model.symmetry import allowed_gap, mirrored_minority, reflections
 from napari_aam.training.examples import read_examples
 
 # The test of symmetry compares patches of this many images, at this many cells across the object. More images
 # are surer and slower; finer cells see small differences between the sides, and more noise.
 _SYMMETRY_IMAGES, _SYMMETRY_CELLS = 8, 32
-# How well the flipped object must correlate with the other images, as a share of how well it does unflipped;
-# and with itself, if it is the only one. Lower values double the examples of more objects, but a wrong guess
-# mixes up their two sides.
-_SYMMETRIC_SHARE, _SYMMETRIC_SHARE_ALONE = 0.55, 0.35
-# Few landmarks on few images may all lean one way, as a turned head's do. Their mean may then be this many
-# times as lopsided, if the object's look passes those two shares by this factor.
-_FEW_LANDMARKS, _FEW_IMAGES, _LOPSIDED, _STRICTER = 6, 5, 1.45, 1.2
+# How like the objects a flipped one must look: the first number if their mean shape is its own mirror image,
+# and the second more if it has the allowed gap. Lower values double the examples of more objects, but a wrong
+# guess mixes up their two sides.
+_LEAST_LIKENESS, _LIKENESS_PER_GAP = 0.3, 0.27
+# The most gap, over the allowed one. Many landmarks are bent towards their reflection, so even a chest's,
+# whose heart lies to one side, come near 1. Few on few images may all lean one way, as a turned head's do.
+_LOPSIDED_IF_MANY, _LOPSIDED, _LOPSIDED_IF_FEW_IMAGES = 0.85, 1.0, 1.5
+_FEW_LANDMARKS, _FEW_IMAGES = 9, 5
+# An object's correlation with its own mirror image counts as this many other images. That between two images
+# is taken to be at least about this, since it may be near zero by chance.
+_OWN_IMAGE_WEIGHT, _USUAL_CORRELATION = 0.5, 0.35
 _LEAST_SCATTER = 0.025  # Of shapes about their mean, in object sizes. It is assumed for a single image.
 
 
@@ -87,27 +91,36 @@ def _guessed_mirror_order(examples: Labels, specimens: list[Specimen], mean: Arr
     offsets = [specimen.pose(mean).inverse(specimen.shape) - mean for specimen in specimens]
     scatter = np.linalg.norm(offsets, axis=2).mean() * np.sqrt(len(offsets) / max(len(offsets) - 1, 1))
     standard_error = max(scatter, _LEAST_SCATTER) / np.sqrt(len(offsets))
-    order = find_mirror_order(mean, standard_error)
-    share = _SYMMETRIC_SHARE if len(specimens) > 1 else _SYMMETRIC_SHARE_ALONE
-    if order is None and len(mean) <= _FEW_LANDMARKS and len(specimens) <= _FEW_IMAGES:
-        order, share = find_mirror_order(mean, standard_error, _LOPSIDED), _STRICTER * share
-    return order if order is not None and _looks_symmetric(examples, specimens, mean, order, share) else None
+    allowed = allowed_gap(mean, standard_error)
+    most = _LOPSIDED_IF_FEW_IMAGES if len(specimens) <= _FEW_IMAGES else _LOPSIDED
+    most = allowed * (most if len(mean) <= _FEW_LANDMARKS else _LOPSIDED_IF_MANY)
+    possible = [reflection for reflection in reflections(mean) if reflection.gap < most]
+    if not possible:
+        return None
+    gaps, orders = zip(*possible, strict=True)
+    needed = _LEAST_LIKENESS + _LIKENESS_PER_GAP * np.array(gaps) / allowed
+    margins = _flipped_likeness(examples, specimens, mean, orders) - needed
+    return orders[margins.argmax()] if margins.max() > 0 else None
 
 
-def _looks_symmetric(
-    examples: Labels, specimens: list[Specimen], mean: Array, order: Array, share: float
-) -> bool:
-    """Whether an object flipped looks at least that `share` as like the others as it does unflipped."""
-    vectors = []
-    for index, image in read_examples(
-        examples, spread(len(specimens), _SYMMETRY_IMAGES), "Checking for symmetry"
-    ):
-        for specimen in (specimens[index], specimens[index].flipped(order)):
-            pose = specimen.pose(mean)
-            patches = windows_around(image, pose, pose.inverse(specimen.shape), _SYMMETRY_CELLS, SIDE)
-            vectors.append((patches - patches.mean(axis=(0, 1, 2))).ravel())
-    plain, flipped = np.array(vectors[::2]), np.array(vectors[1::2])
-    if len(plain) == 1:
-        return bool(plain[0] @ flipped[0] > share * plain[0] @ plain[0])
-    others = plain.sum(axis=0) - plain
-    return bool(np.vdot(flipped, others) > share * np.vdot(plain, others) > 0)
+def _flipped_likeness(
+    examples: Labels, specimens: list[Specimen], mean: Array, orders: Sequence[Array]
+) -> Array:
+    """For each of the mirror `orders`, how like the objects a flipped one looks. Unflipped, it is about 1."""
+
+    def look(image: Pyramid, specimen: Specimen) -> Array:
+        pose = specimen.pose(mean)
+        patches = windows_around(image, pose, pose.inverse(specimen.shape), _SYMMETRY_CELLS, SIDE)
+        return (patches - patches.mean(axis=(0, 1, 2))).ravel()
+
+    rows = spread(len(specimens), _SYMMETRY_IMAGES)
+    looks = np.array(
+        [
+            [look(image, view) for view in (specimens[row], *map(specimens[row].flipped, orders))]
+            for row, image in read_examples(examples, rows, "Checking for symmetry")
+        ]
+    )
+    plain = looks[:, 0]
+    with_own, with_others = (np.einsum("ivd,id->v", looks, other) for other in (plain, plain.sum(0) - plain))
+    unflipped = _USUAL_CORRELATION * with_own[0] + max(with_others[0], 0)
+    return (_OWN_IMAGE_WEIGHT * with_own[1:] + with_others[1:]) / (unflipped + 1e-9)
