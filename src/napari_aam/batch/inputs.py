@@ -88,8 +88,10 @@ def _frames(image: ImageFile) -> list[ImageFile]:
 
 def boxed_targets(images: Sequence[ImageFile], table_path: Path) -> list[Target]:
     """A target for each box that `read_boxes` finds in the table, and for each other image."""
-    pairs = zip(images, read_boxes(table_path, images), strict=True)
-    return [Target(image, box=box) for image, boxes in pairs for box in boxes or [None]]
+    targets: list[Target] = []
+    for image, boxes in zip(images, read_boxes(table_path, images), strict=True):
+        targets += [Target(image, box=box) for box in boxes] or [Target(image)]
+    return targets
 
 
 def started_targets(images: Sequence[ImageFile], starts: Labels) -> list[Target]:
