@@ -11,7 +11,7 @@ from napari_aam.core.layout import same_objects
 from napari_aam.evaluation.errors import relative_distances
 from napari_aam.fitting.finding import Finder
 from napari_aam.fitting.objectness import WITH_CONTEXT, WITHOUT_CONTEXT, Objectness, Signs
-from napari_aam.fitting.posterior import update_posterior
+from napari_aam.fitting.posterior import refine_posterior
 from napari_aam.fitting.search import search
 from napari_aam.images.pyramid import open_image
 
@@ -52,8 +52,7 @@ def examples(model, scene):
     finder.look_at_likely_sizes()
     plain = replace(model, detector=replace(detector, contexts=()))
     for sighting in finder.objects(-np.inf)[: len(scene.shapes) + FALSE_EACH]:
-        scales = detector.scales[len(sighting.posterior.matches) :]
-        posterior = update_posterior(detector.shape, scales, image, sighting.posterior)
+        posterior = refine_posterior(detector, image, sighting.posterior)
         errors = [np.nanmean(relative_distances(posterior.shape, truth)) for truth in scene.shapes]
         is_object = min(errors, default=np.inf) <= ASKEW
         if is_object or not same_objects(posterior.shape[None], scene.shapes).any():

@@ -1,18 +1,21 @@
 """Expectation propagation against the equations of docs/default-model.md, and against exact inference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from model_kit import sample, trained, transformed
 from numpy.linalg import inv
 from scipy.linalg import block_diag
 
+import napari_aam as aam
 from napari_aam.fitting import expectation_propagation as tuned
 from napari_aam.fitting import posterior as tuned_posterior
 from napari_aam.fitting.expectation_propagation import propagate
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior, update_posterior
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.experts import REACH
-from napari_aam.model.procrustes import fit_similarity
+from napari_aam.model.procrustes import Similarity, fit_similarity, object_size
 
 AXIS = np.linspace(-REACH, REACH, 2 * REACH * tuned_posterior._UPSAMPLING + 1)
 GRID = np.stack(np.meshgrid(AXIS, AXIS, indexing="ij"), axis=2).reshape(-1, 2)
@@ -127,3 +130,24 @@ def test_each_scale_adds_the_coarser_maps_to_its_own(mirrored):
     np.testing.assert_allclose(
         after.matches[1], np.ravel(list(map(cubic, matches, moves[:, None]))), atol=0.01
     )
+
+
+def test_the_contexts_points_follow_a_change_of_pose_exactly():
+    context, pose = trained().detector.contexts[1], Similarity(1.3 * np.exp(2j), 0.4 - 1j)
+    everything = np.vstack([context.mean, context.points])
+    np.testing.assert_allclose(context.extended(pose(context.mean)), pose(everything), atol=1e-9)
+    as_column = context.extended(pose(context.mean).reshape(-1, 1))
+    np.testing.assert_allclose(as_column.ravel(), pose(everything).ravel(), atol=1e-9)
+
+
+def test_the_context_places_a_few_landmarks_whose_own_experts_say_nothing():
+    images, shapes = sample("train")
+    detector = aam.train(images[:4], shapes[:4, ::3]).detector
+    silent = tuple(replace(scale, filters=0 * scale.filters) for scale in detector.scales)
+    image, truth = Pyramid(images[5]), shapes[5, ::3]
+    start = Posterior(truth + 0.06 * object_size(truth))
+    errors = [
+        np.linalg.norm(refine_posterior(blind, image, start, scale_count=2).shape - truth, axis=1).mean()
+        for blind in (replace(detector, scales=silent), replace(detector, scales=silent, contexts=()))
+    ]
+    assert errors[0] < 0.5 * errors[1]

@@ -12,7 +12,7 @@ import numpy as np
 from napari_aam.fitting.fitters import FITTERS
 from napari_aam.fitting.gauss_newton import descend
 from napari_aam.fitting.parts import ModelParts
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior
 from napari_aam.fitting.state import DIVERGED, FINISHED, FitState, Run
 from napari_aam.fitting.tempered import Tempered
 from napari_aam.model.detector import Detector
@@ -39,9 +39,7 @@ def blend(
     """Advance `states`, giving the experts' shape that `share` in the result."""
     for state in states:
         start = state.posterior or Posterior(state.shape, state.mirrored, path=(state.shape,))
-        state.posterior = update_posterior(
-            detector.shape, detector.scales[len(start.matches) :], state.image, start, state.pins
-        )
+        state.posterior = refine_posterior(detector, state.image, start, state.pins)
         state.shape = state.posterior.shape
         state.runs.append(Run.unmeasured(0, state.posterior.path))
     for number, level in list(enumerate(levels))[-LEVELS:]:

@@ -18,7 +18,7 @@ from napari_aam.fitting.parts import ModelParts
 from napari_aam.fitting.peak_queue import PeakQueue
 from napari_aam.fitting.peaks import Peaks, find_peaks
 from napari_aam.fitting.poses import ANGLES, SIZE_RATIO, SMALLEST_PIXELS
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior
 from napari_aam.fitting.rough_template import likely_places
 from napari_aam.fitting.search import Candidate
 from napari_aam.fitting.state import FitState
@@ -257,5 +257,6 @@ class Finder:
         return self._sightings[-1]
 
     def _refined(self, posterior: Posterior, scale_count: int) -> Sighting:
-        scales = self._detector.scales[len(posterior.matches) : scale_count]
-        return self._objectness.judge(update_posterior(self._detector.shape, scales, self._image, posterior))
+        return self._objectness.judge(
+            refine_posterior(self._detector, self._image, posterior, None, scale_count)
+        )

@@ -15,7 +15,7 @@ from napari_aam.fitting.hints import Hints, shape_in_box
 from napari_aam.fitting.judging import judge
 from napari_aam.fitting.lines import refine_lines
 from napari_aam.fitting.parts import ModelParts
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior
 from napari_aam.fitting.search import Candidate, search
 from napari_aam.fitting.state import LEFT, FitState
 from napari_aam.images.pyramid import Pyramid
@@ -116,6 +116,5 @@ def judge_afterwards(
     candidates: Sequence[Candidate] = (),
 ) -> Confidence:
     """`judge` a `shape`, after taking the experts through the scales that `start` has not been through."""
-    scales = parts.detector.scales[len(start.matches) :]
-    posterior = update_posterior(parts.detector.shape, scales, image, start)
+    posterior = refine_posterior(parts.detector, image, start)
     return judge(parts, image, posterior, shape, blended, candidates)

@@ -5,6 +5,7 @@ regularized landmark mean-shift", IJCV 2011, with expectation propagation in pla
 """
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from napari_aam.core.compiled import kernel
 from napari_aam.fitting.expectation_propagation import propagate
 from napari_aam.images.bilinear import clamp
 from napari_aam.images.pyramid import Pyramid
+from napari_aam.model.context import Context
+from napari_aam.model.detector import Detector
 from napari_aam.model.experts import REACH, Experts
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.model.shape import ShapeModel
@@ -26,6 +29,9 @@ _POSE_DEVIATION = 0.05
 COARSER_WEIGHT = 0.5
 # Grid points per cell at which the maps are integrated. More resolves sharper peaks, at quadratic cost.
 _UPSAMPLING = 2
+# Up to this many landmarks see too little of the object, so the contexts' maps join theirs, with this weight
+# over their number. More steadies the pose, and lets whatever lay beside the object pull at it.
+_FEW_LANDMARKS, _CONTEXT_WEIGHT = 8, 0.7
 
 
 class Posterior(NamedTuple):
@@ -55,12 +61,26 @@ class Posterior(NamedTuple):
         return refined + share * (self.shape - refined)
 
 
+def refine_posterior(
+    detector: Detector,
+    image: Pyramid,
+    posterior: Posterior,
+    pins: Array | None = None,
+    scale_count: int | None = None,
+) -> Posterior:
+    """Carry a posterior on through the scales that it lacks, of all or of the first `scale_count`."""
+    remaining = slice(len(posterior.matches), scale_count)
+    contexts = detector.contexts[remaining] if len(posterior.shape) <= _FEW_LANDMARKS else ()
+    return update_posterior(detector.shape, detector.scales[remaining], image, posterior, pins, contexts)
+
+
 def update_posterior(
     model: ShapeModel,
     scales: Sequence[Experts],
     image: Pyramid,
     posterior: Posterior,
     pins: Array | None = None,
+    contexts: Sequence[Context] = (),
 ) -> Posterior:
     """Refine a posterior through further scales of experts.
 
@@ -75,9 +95,11 @@ def update_posterior(
         The result of the earlier scales, or ``Posterior(start)``.
     pins : (landmarks, 2) array, optional
         Known positions in pixels, and NaN where a landmark is free.
+    contexts : sequence of Context
+        For the first of `scales`. Their unlabelled points move with the landmarks, and so help to place them.
     """
     loadings = model.loadings(_POSE_DEVIATION)
-    for experts in scales:
+    for experts, context in zip_longest(scales, contexts):
         pose, size = fit_similarity(model.mean, posterior.shape, posterior.mirrored), experts.size
         to_frame = pose.inverse
         centres = to_frame(posterior.shape)
@@ -86,10 +108,18 @@ def update_posterior(
         if posterior.maps is not None:
             shifts = (centres - to_frame(posterior.centres)) * posterior.size
             coarser = _resample(posterior.maps, shifts, posterior.size / size, maps.shape[1])
-        combined, count = maps + np.float32(COARSER_WEIGHT) * coarser, _UPSAMPLING * 2 * REACH + 1
-        fine = _resample(combined, 0 * centres, 1 / _UPSAMPLING, count)
-        local_pins = np.full_like(centres, np.nan) if pins is None else (to_frame(pins) - centres) * size
-        moves, covariances = propagate(fine, (model.mean - centres) * size, loadings * size, local_pins)
+        combined, mean, spread = maps + np.float32(COARSER_WEIGHT) * coarser, model.mean - centres, loadings
+        if context:
+            weight = np.float32(_CONTEXT_WEIGHT / len(centres))
+            combined = np.concatenate([combined, weight * context.maps(image, pose, centres)])
+            mean, spread = context.extended(mean), context.extended(loadings)
+        fine = _resample(combined, 0 * mean, 1 / _UPSAMPLING, _UPSAMPLING * 2 * REACH + 1)
+        local_pins, count = np.full_like(mean, np.nan), len(centres)
+        if pins is not None:
+            local_pins[:count] = (to_frame(pins) - centres) * size
+        moves, covariances = (
+            part[:count] for part in propagate(fine, mean * size, spread * size, local_pins)
+        )
         shape, linear = pose(centres + moves / size), pose.matrix[:, :2] / size
         posterior = Posterior(
             shape,

@@ -12,7 +12,7 @@ import numpy as np
 from napari_aam.core.arrays import Array
 from napari_aam.core.progress import report
 from napari_aam.fitting.poses import PosePrior
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior
 from napari_aam.fitting.ranking import landmark_matches, rank
 from napari_aam.fitting.scanning import MatchMap, scan, scan_window
 from napari_aam.images.pyramid import Pyramid
@@ -108,8 +108,7 @@ def search(
     prior, mean = PosePrior(detector, image.shape, box), detector.shape.mean
 
     def refined(hypothesis: _Hypothesis, scale_count: int) -> _Hypothesis:
-        scales = detector.scales[len(hypothesis.posterior.matches) : scale_count]
-        posterior = update_posterior(detector.shape, scales, image, hypothesis.posterior, pins)
+        posterior = refine_posterior(detector, image, hypothesis.posterior, pins, scale_count)
         return _Hypothesis(rank(detector, image, posterior, prior), posterior)
 
     peaks: list[_Hypothesis] = []

@@ -8,8 +8,8 @@ import scipy
 
 from napari_aam.core.arrays import Array, expect
 from napari_aam.images.pyramid import Pyramid
-from napari_aam.model.experts import SIDE, Experts, correlate, windows_around
-from napari_aam.model.procrustes import Similarity
+from napari_aam.model.experts import REACH, SIDE, Experts, correlate, windows_around
+from napari_aam.model.procrustes import Similarity, as_complex
 
 # In object sizes. A closer grid of points costs time, and a longer field moves them more rigidly.
 _SPACING, _FIELD_LENGTH = 0.28, 0.5
@@ -55,6 +55,24 @@ class Context:
         windows = windows_around(image, pose, points, experts.size, SIDE + 2)
         responses = correlate(windows, experts.filters)[:, 0].max(axis=(1, 2)) - experts.offsets[:, 0]
         return float((responses / np.maximum(experts.spreads, 1e-6)).mean())
+
+    def maps(self, image: Pyramid, pose: Similarity, shape: Array) -> Array:
+        """Responses (count, P, P) around where `shape`, in the model's frame, puts the points."""
+        points = self.extended(shape)[len(shape) :]
+        windows = windows_around(image, pose, points, self.experts.size, SIDE + 2 * REACH)
+        return correlate(windows, self.experts.filters)[:, 0]
+
+    def extended(self, values: Array) -> Array:
+        """The landmarks' positions or moves, (landmarks, 2) or (2 * landmarks, n), and then the points'."""
+        return (self._extension @ values.reshape(self.mean.size, -1)).reshape(-1, values.shape[1])
+
+    @cached_property
+    def _extension(self) -> Array:
+        """The points follow the landmarks' pose exactly, and the rest of their move by `field_weights`."""
+        own, others = (np.vander(as_complex(points), 2) for points in (self.mean, self.points))
+        rigid, identity = np.linalg.pinv(own), np.eye(len(own))
+        weights = np.vstack([identity, others @ rigid + self._weights @ (identity - own @ rigid)])
+        return np.kron(weights.real, np.eye(2)) + np.kron(weights.imag, [[0, -1], [1, 0]])
 
     @cached_property
     def _weights(self) -> Array:

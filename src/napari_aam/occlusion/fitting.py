@@ -11,7 +11,7 @@ from napari_aam.fitting.fitters import FITTERS, PAPER
 from napari_aam.fitting.judging import judge
 from napari_aam.fitting.parts import ModelParts
 from napari_aam.fitting.pipeline import FitOptions, run_fitter
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior, update_posterior
 from napari_aam.fitting.score import HIDDEN
 from napari_aam.fitting.state import FitState
 from napari_aam.model.procrustes import fit_similarity, object_size
@@ -104,8 +104,7 @@ def _run_chain(
 def _plain_posterior(parts: ModelParts, state: FitState) -> Posterior:
     """What the experts make of the image as it is."""
     start = state.posterior or Posterior(state.shape, state.mirrored, path=(state.shape,))
-    scales = parts.detector.scales[len(start.matches) :]
-    return update_posterior(parts.detector.shape, scales, state.image, start, state.pins)
+    return refine_posterior(parts.detector, state.image, start, state.pins)
 
 
 def _evidence(parts: ModelParts, posterior: Posterior, occlusion: Occlusion) -> float:

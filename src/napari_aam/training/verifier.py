@@ -18,7 +18,7 @@ from napari_aam.core.layout import same_objects
 from napari_aam.core.progress import watching, with_progress
 from napari_aam.fitting.peaks import find_peaks
 from napari_aam.fitting.poses import ANGLES, SIZE_RATIO
-from napari_aam.fitting.posterior import Posterior, update_posterior
+from napari_aam.fitting.posterior import Posterior, refine_posterior
 from napari_aam.fitting.ranking import landmark_matches
 from napari_aam.images.pyramid import Pyramid
 from napari_aam.model.detector import Detector
@@ -174,7 +174,7 @@ def _is_wrong(mean: Array, pose: Similarity, labelled: Array) -> bool:
 
 def _refined_match(detector: Detector, image: Pyramid, pose: Similarity) -> float:
     start = Posterior(pose(detector.shape.mean), pose.mirrored)
-    return float(landmark_matches(update_posterior(detector.shape, detector.scales, image, start)).mean())
+    return float(landmark_matches(refine_posterior(detector, image, start)).mean())
 
 
 def _classifier(windows: Array, kinds: Array, groups: Array) -> tuple[Array, float]:
