@@ -115,6 +115,10 @@ class Importer:
             return fault._replace(cause=f"{seen} {fault.cause}")
         return fault
 
+    def image_of(self, row: int) -> PathLike:
+        """The image that was found for a record."""
+        return self._found[row]
+
     @property
     def _readable(self) -> dict[int, PathLike]:
         return {row: image for row, image in self._found.items() if self._geometry.sizes[row, 0] > 0}

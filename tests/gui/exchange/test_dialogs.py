@@ -90,6 +90,14 @@ def test_columns_that_make_no_pairs_are_explained_without_the_commands_options(t
     assert settled(dialog).status.text == "t.csv: 3 columns of numbers do not make pairs of x and y."
 
 
+def test_the_dialog_opens_on_a_misplaced_record(wings, tmp_path, settled):
+    wings.shapes[3, :, 0] = 300 - wings.shapes[3, :, 0]
+    write_landmarks(wings, tmp_path / "t.csv")
+    dialog = settled(ImportDialog(None, tmp_path / "t.csv"))
+    assert dialog.labels is None
+    assert dialog.caption.text().endswith(wings.images[3].name)
+
+
 def test_export_tells_losses_and_replacements_beforehand(wings, tmp_path, settled):
     named = replace(wings, scheme=Scheme(tuple("abcdefghijklmno")))
     for button in ("Export", "Replace"):

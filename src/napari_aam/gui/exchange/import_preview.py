@@ -27,6 +27,7 @@ class ImportPreview:
     `questions` are the options that could not be inferred. For a format with one file for each image,
     `siblings` counts the files of that format in the folder. A person must confirm the labels if the
     columns are in doubt (`unclear`), or if the points seem not to sit on their images (`misplaced`).
+    If only some are misplaced, `misplaced_row` is a row of `labels` on one of their images.
     """
 
     source: ParsedLabels
@@ -38,6 +39,7 @@ class ImportPreview:
     problem: str = ""
     unclear: UnclearColumns | None = None
     misplaced: str = ""
+    misplaced_row: int | None = None
 
     @property
     def format(self) -> str:
@@ -62,7 +64,8 @@ class ImportPreview:
             labels = replace(labels, notes=for_the_window([*self.source.left_out, *labels.notes]))
         elif not problem:
             problem = f"No image was found, such as {self.source.raw.images[0]}. Press “Find images…”."
-        return replace(self, convention=convention, labels=labels or None, problem=problem, misplaced="")
+        read = replace(self, convention=convention, labels=labels or None, problem=problem)
+        return replace(read, misplaced="", misplaced_row=None)
 
 
 def for_the_window(notes: Iterable[str]) -> tuple[str, ...]:
@@ -108,4 +111,7 @@ def _preview(path: Path, options: Options, project: Path | None) -> ImportPrevie
     preview = ImportPreview(source, importer, convention, questions if importer.has_images else (), siblings)
     preview = preview.read_as(convention)
     fault = importer.misplacement(convention) if preview.labels and not questions else None
-    return replace(preview, misplaced=fault.cause) if fault else preview
+    if not (fault and preview.labels):
+        return preview
+    row = list(preview.labels.images).index(importer.image_of(fault.rows[0])) if fault.rows else None
+    return replace(preview, misplaced=fault.cause, misplaced_row=row)

@@ -246,6 +246,8 @@ class ImportDialog(QDialog):
             self.status.say(f"{self._doubt} Change the choices above, or confirm.")
         else:
             self.status.say("Check that the points are in place. Nothing is stored until you press Import.")
+        if preview.misplaced_row is not None:
+            self._row = preview.misplaced_row
         self._step(0)
         self._refresh_controls()
 
