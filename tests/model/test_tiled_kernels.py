@@ -14,12 +14,12 @@ def normal(*shape):
 
 
 @pytest.mark.parametrize("modes", [0, 1, 8, 13])
-@pytest.mark.parametrize("length", [5, 32, 211])
+@pytest.mark.parametrize("length", [5, 32, 211, 1100])
 def test_a_packed_basis_multiplies_as_the_exact_one_does(modes, length):
     basis, samples, weights, mean = normal(modes, length), normal(3, length), normal(3, modes), normal(length)
     packed = PackedBasis.of(basis)
     projections, textures = packed.project_and_synthesise(samples, mean, weights)
-    np.testing.assert_allclose(projections, samples @ basis.T, atol=2e-3)
+    np.testing.assert_allclose(projections, samples @ basis.T, atol=1.3e-4 * length**0.5)
     np.testing.assert_allclose(packed.project(samples), projections, atol=1e-5)
     np.testing.assert_allclose(textures, mean + weights @ basis, atol=1e-3)
     np.testing.assert_array_equal(packed.synthesise(mean, weights), textures)
