@@ -47,3 +47,12 @@ def test_a_track_flags_the_frames_without_the_object(scene):
     frames = np.array([image] * 8)
     frames[3:5] = np.random.default_rng(0).integers(0, 256, image.shape)
     assert np.flatnonzero(aam.track(trained(preset="fast"), frames).failed).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("move", [14, 20, 26])
+def test_an_object_that_moved_while_hidden_is_fitted_closely_at_once(scene, move):
+    _, image, _ = scene
+    frames = np.array([image] * 3 + [np.roll(image, move, axis=0)] * 5)
+    frames[2] = image.mean()
+    shapes = aam.track(trained(preset="fast"), frames).shapes
+    assert np.linalg.norm(shapes[3] - shapes[-1], axis=1).mean() < 0.5

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.layout import Footprints
+from napari_aam.core.layout import Footprints, same_objects
 from napari_aam.core.progress import report
 from napari_aam.fitting.objectness import Objectness, Sighting
 from napari_aam.fitting.parts import ModelParts
@@ -210,7 +210,11 @@ class Finder:
                 queue.take_like(queue.take(first))
                 failures += _UNPROMISING
                 continue
-            best = self._finish(self._with_rivals(peaks, queue, first))
+            sighting = self._start(queue, first)
+            if same_objects(sighting.posterior.shape[None], self._known).any():
+                failures += 1
+                continue
+            best = self._finish(self._with_rivals(peaks, queue, first, sighting))
             if best.odds >= CONVINCING:
                 self._objectness.allow_size(SIZE_RATIO ** self._step(best.posterior.shape))
             if best.odds >= 0:
@@ -219,10 +223,10 @@ class Finder:
             objects, failures = (objects + 1, 0) if best.odds >= 0 else (objects, failures + 1)
         return objects
 
-    def _with_rivals(self, peaks: Peaks, queue: PeakQueue, first: int) -> list[Sighting]:
-        """The peak `first` and, unless it is hopeless, the next best on the same place, coarsely refined."""
-        tried, matches = [self._start(queue, first)], peaks.matches
-        for index in queue.on(tried[0].posterior.shape) if tried[0].odds > _HOPELESS else ():
+    def _with_rivals(self, peaks: Peaks, queue: PeakQueue, first: int, sighting: Sighting) -> list[Sighting]:
+        """The `sighting` of peak `first` and, unless it is hopeless, those of the next best on its place."""
+        tried, matches = [sighting], peaks.matches
+        for index in queue.on(sighting.posterior.shape) if sighting.odds > _HOPELESS else ():
             if len(tried) == _RIVALS or matches[index] < matches[first] * _RIVAL_SHARE:
                 break
             if queue.waiting[index] and self._objectness.is_promising(peaks.pose(index), matches[index]):

@@ -25,6 +25,7 @@ _DECAY = 0.8  # Of the running mean, per frame. More is steadier, but slower to 
 # Frames between searches for a lost object. A failed search costs as much as a hundred quick fits, but a
 # longer interval misses brief reappearances.
 _SEARCH_INTERVAL = 8
+_SETTLING_FITS = 2  # Further fits of the frame in which a lost object is seen again.
 
 FrameResult = tuple[int, FitSummary]
 
@@ -108,6 +109,9 @@ class Tracker:
         result = self._follow(frame, self._start, quick=not self.pending)
         if not self.pending and (result.failed or result.likeness < _REFIT_SHARE * self._usual):
             result = self._follow(frame, self._start)
+        # The object has moved while it was lost, and a cascade closes only part of such a gap in one fit.
+        for _ in range(_SETTLING_FITS if self.pending and not self._weak(result) else 0):
+            result = self._follow(frame, result.shape)
         self._since_search += 1
         due = final or self._since_search >= _SEARCH_INTERVAL
         if result.error or not self._needs_search(result, due):
