@@ -118,7 +118,7 @@ class Finder:
     def likeliest_at(self, point: Array) -> Sighting:
         """The likeliest shape that covers `point` (2,), however unlikely."""
         mean, at = self._detector.shape.mean, np.array([complex(*point)])
-        reach = _NEAR_POINT * abs(Footprints.of(mean).axis)
+        reach = _NEAR_POINT * float(abs(Footprints.of(mean).axis))
         peaks = Peaks.joined(
             self._peaks_near(point, reach * SIZE_RATIO**step, {step: range(ANGLES)}, -np.inf)
             for step in self._steps

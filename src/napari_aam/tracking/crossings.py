@@ -27,10 +27,10 @@ _NEAR = 3.0  # In object sizes. Two passages that begin, and end, farther apart 
 
 
 class _Passage(NamedTuple):
-    """The `frames` of track `number` before its piece `index`. An end is None if there is no piece."""
+    """The `frames` of track `number` before that `piece` of it. An end is None if there is no piece."""
 
     number: int
-    index: int
+    piece: int
     frames: range
     before: End | None
     after: End | None
@@ -126,7 +126,7 @@ class Crossings:
         for frame in side:
             first[frame], second[frame] = second[frame], first[frame]
         a, b = self._pieces[one.number], self._pieces[other.number]
-        a, b = a[: one.index] + b[other.index :], b[: other.index] + a[one.index :]
+        a, b = a[: one.piece] + b[other.piece :], b[: other.piece] + a[one.piece :]
         self._pieces[one.number], self._pieces[other.number] = (a, b) if side.stop == self._count else (b, a)
 
     def _share_out(self, frame: int, passages: list[_Passage]) -> None:
