@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.inputs.tuned_numbers import CHANGES
+from benchmarks.inputs.tuned_numbers import CHANGES, FINDING_CHANGES
 
 
 def documented():
@@ -16,12 +16,14 @@ def documented():
         if heading := re.match(r"\| \*\*(\S+)\.py\*\*", line):
             module = heading[1].replace("/", ".")
         elif row := re.match(r"\| `(\w+)` \| ([^|]+) \|", line):
-            values[f"{module}.{row[1]}"] = [float(part) for part in row[2].split(",")]
+            values[f"{module}.{row[1]}"] = [
+                float(part) for part in row[2].replace("\N{MINUS SIGN}", "-").split(",")
+            ]
     return values
 
 
 def test_the_table_lists_what_the_benchmark_changes():
-    assert list(documented()) == [change.name for change in CHANGES]
+    assert list(documented()) == [change.name for change in (*CHANGES, *FINDING_CHANGES)]
 
 
 def test_the_table_gives_the_values_in_the_code():
