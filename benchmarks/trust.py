@@ -1,8 +1,9 @@
 """How often a fit with no start is lost, and whether its score knows.
 
-A set may end in ":2,5,7" to use only those landmarks, counted from 0. With --held-out, the fits are of the
-training images that a model has not seen, and --tune fits the score's weights to them. Otherwise they are of
-the test images. Every model is also shown two images of another kind of object.
+A set may end in ":2,5,7" to use only those landmarks, counted from 0. The fits are of the test images or,
+with --held-out, of training images that a model has not seen. Every model is also shown two images of another
+kind of object. --tune fits the score's weights to held-out fits, and then scores each set with weights that
+were fitted without it.
 """
 
 import json
@@ -18,6 +19,15 @@ from napari_aam.evaluation.errors import relative_distances
 from napari_aam.fitting.score import LOST_ERROR, score_of
 
 NAMES = (*sets.NAMES, "chests", "leaves", "mice", "treadmill", "lfpw:36,45,30,48,54")
+# Few landmarks are a case of their own, so --tune adds these parts of the sets.
+PARTS_OF_SETS = (
+    "wings:0,4,9",
+    "snails:0,5,10",
+    "cephalograms:0,5,9",
+    "chests:0,22,44,70,100,130",
+    "treadmill:0,1,4,5,6",
+)
+HELD_OUT_DRAWS, HELD_OUT_IMAGES = range(70, 74), 14  # Other models than those that the test images meet.
 PAIRS = {"leaves": [(2, 6), (3, 7), (4, 8), (5, 9)]}  # Only one side of each leaf is labelled.
 BANDS = (0, DOUBTFUL_SCORE, FAIR_SCORE, 0.75, GOOD_SCORE)  # The lowest score of each.
 OTHER_KINDS = ("wings", "snails", "cephalograms", "lfpw", "chests", "leaves", "mice", "treadmill")
@@ -59,16 +69,18 @@ def other_images(data, name, random):
         yield np.asarray(image)
 
 
-def outcomes(name, options):
+def outcomes(name, options, held_out):
     """A row for each fit. That of another kind of object has no error."""
     pool, tests = (objects(options.data, name, part) for part in ("train", "test"))
     for count in options.counts:
-        for draw in range(options.draws):
+        for draw in HELD_OUT_DRAWS if held_out else range(options.draws):
             chosen = draw_images(pool, count, draw)
             seen, model = {path for path, _ in chosen}, train(name, chosen, options.preset)
-            unseen = [row for row in pool if row[0] not in seen] if options.held_out else tests
-            cases = spread(unseen, options.images)
-            others = other_images(options.data, name, np.random.default_rng([count, draw, *name.encode()]))
+            random = np.random.default_rng([count, draw, *name.encode()])
+            others, cases = list(other_images(options.data, name, random)), spread(tests, options.images)
+            if held_out:
+                unseen = [pool[row] for row in random.permutation(len(pool)) if pool[row][0] not in seen]
+                cases = unseen[:HELD_OUT_IMAGES]
             for image, truths in [*cases, *((image, ()) for image in others)]:
                 fit = model.fit(image)
                 errors = [np.nanmean(relative_distances(fit.shape, truth)) for truth in truths]
@@ -77,7 +89,7 @@ def outcomes(name, options):
 
 
 def figures(errors, scores):
-    own, failed = ~np.isnan(errors), scores < 0.25
+    own, failed = ~np.isnan(errors), scores < DOUBTFUL_SCORE
     lost, found, good = errors > LOST_ERROR, errors <= LOST_ERROR, scores >= GOOD_SCORE
     shares = {
         "lost": lost[own],
@@ -102,34 +114,57 @@ def calibration(errors, scores):
 def arguments(parser):
     sets.add_options(parser, NAMES)
     parser.add_argument("--counts", nargs="+", type=int, default=[1, 2, 3, 5, 20], help="of training images")
-    parser.add_argument("--draws", type=int, default=3, help="of each training set")
-    parser.add_argument("--images", type=int, default=40, help="fitted by each model")
+    parser.add_argument("--draws", type=int, default=3, help="of each training set, for test images")
+    parser.add_argument("--images", type=int, default=40, help="test images fitted by each model")
     parser.add_argument("--preset", default="default")
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--tune", action="store_true")
     parser.add_argument("--cache", type=Path, help="a JSON file that keeps each set's fits for the next run")
 
 
-def main(options):
-    if options.tune and not options.held_out:
-        raise SystemExit("Test images must not choose the weights. Add --held-out.")
+def cached_outcomes(name, options, held_out):
     known = json.loads(options.cache.read_text()) if options.cache and options.cache.exists() else {}
-    for name in options.sets:
-        known[name] = known.get(name) or list(outcomes(name, options))
+    key = f"{name}, held out" if held_out else name
+    if key not in known:
+        known[key] = list(outcomes(name, options, held_out))
         if options.cache:
             options.cache.write_text(json.dumps(known))
-        for count in (*options.counts, None):
-            errors, signals = tuning.columns([row for row in known[name] if count in (row["count"], None)])
-            print(f"{name}, {count or 'all'}: {figures(errors, score_of(signals))}", flush=True)
-    rows = [row for name in options.sets for row in known[name]]
+    return known[key]
+
+
+def kind_of(row):
+    return row["set"].partition(":")[0]
+
+
+def tune(rows, options):
+    """Print the weights that suit held-out fits, and the figures of `rows` with each kind left out."""
+    whole = set(map(kind_of, rows))
+    names = [*options.sets, *(name for name in PARTS_OF_SETS if name.partition(":")[0] in whole)]
+    held = [row for name in names for row in cached_outcomes(name, options, held_out=True)]
+    print(f"Weights, from {len(held)} fits:", *tuning.fit_weights(held), sep="\n")
+    (errors, signals), kinds = tuning.columns(rows), np.array(list(map(kind_of, rows)))
+    scores = np.zeros(len(rows))
+    for kind in dict.fromkeys(kinds):
+        weights = tuning.fit_weights([row for row in held if kind_of(row) != kind])
+        scores[kinds == kind] = score_of(signals, *weights)[kinds == kind]
+        print(f"{kind}, left out: {figures(errors[kinds == kind], scores[kinds == kind])}")
+    print(f"each left out: {figures(errors, scores)}")
+
+
+def show(title, rows, counts):
+    for count in (*counts, None):
+        errors, signals = tuning.columns([row for row in rows if count in (row["count"], None)])
+        print(f"{title}, {count or 'all'}: {figures(errors, score_of(signals))}")
+
+
+def main(options):
+    rows = []
+    for name in options.sets:
+        own = cached_outcomes(name, options, options.held_out)
+        show(name, own, options.counts)
+        rows += own
     errors, signals = tuning.columns(rows)
-    print(f"all {np.isfinite(errors).sum()} fits: {figures(errors, score_of(signals))}")
+    show(f"all {np.isfinite(errors).sum()} fits", rows, options.counts)
     print(*calibration(errors, score_of(signals)), sep="\n")
     if options.tune:
-        print("Weights:", *tuning.fit_weights(rows), sep="\n")
-        kinds, scores = np.array([row["set"].partition(":")[0] for row in rows]), np.zeros(len(rows))
-        for kind in dict.fromkeys(kinds):
-            weights = tuning.fit_weights([row for row, own in zip(rows, kinds, strict=True) if own != kind])
-            scores[kinds == kind] = score_of(signals, *weights)[kinds == kind]
-            print(f"{kind}, left out: {figures(errors[kinds == kind], scores[kinds == kind])}")
-        print(f"each left out: {figures(errors, scores)}")
+        tune(rows, options)

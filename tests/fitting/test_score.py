@@ -31,15 +31,16 @@ def face(seed):
         ({"match": 0.4, "context": 0.0}, score.POOR_MATCH),
         ({"unevenness": 0.6}, score.UNEVEN_MATCH),
         ({"near_rivals": 2.0}, score.RIVAL),
-        ({"deviation": 3.0}, score.UNUSUAL_SHAPE),
+        ({"deviation": 3.5}, score.UNUSUAL_SHAPE),
         ({"outside": 0.3}, score.OUTSIDE),
         ({"gap": 0.1}, score.UNCERTAIN),
         ({"uncertainty": 0.05}, score.UNCERTAIN),
     ],
 )
 def test_one_bad_signal_spoils_a_good_fit_and_is_named(signal, reason):
-    assert score_of(Signals(**signal)) < GOOD_SCORE < score_of(Signals())
-    assert reasons_of(Signals(**signal)) == (reason,)
+    sure = Signals(few_landmarks=16**-0.5, few_images=1 / 5)
+    assert score_of(sure._replace(**signal)) < GOOD_SCORE < score_of(sure)
+    assert reasons_of(sure._replace(**signal)) == (reason,)
 
 
 @pytest.mark.parametrize(("count", "landmarks"), [(2, slice(None)), (5, [0, 5, 9])])

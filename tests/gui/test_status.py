@@ -38,7 +38,7 @@ def test_cancel_stops_the_work_at_its_next_report(qtbot, status):
             stopped.set()
 
     status.run("Working", work, results.append)
-    qtbot.waitUntil(lambda: status.text == "Counting: 3 of 8")
+    qtbot.waitUntil(lambda: status.text.splitlines()[0] == "Counting: 3 of 8")  # Kernels may be loading too.
     status.cancel_button.click()
     qtbot.waitUntil(stopped.is_set)
     assert (status.busy, status.text, results) == (False, "Cancelled.", [])

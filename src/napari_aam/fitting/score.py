@@ -89,23 +89,23 @@ class Logistic(NamedTuple):
 
 
 PLACE = Logistic(
-    0.6,
+    0.97,
     {
-        "match": 1.16,
-        "context": 3.67,
-        "unevenness": -1.44,
-        "near_rivals": -2.77,
-        "far_rivals": -2.25,
-        "surprise": -0.53,
-        "other_hand": -3.06,
-        "outside": -21.6,
-        "few_landmarks": -2.28,
+        "match": 3.34,
+        "context": 2.63,
+        "unevenness": -4.65,
+        "near_rivals": -2.32,
+        "far_rivals": -1.87,
+        "surprise": -0.32,
+        "outside": -13.78,
+        "few_landmarks": -4.95,
+        "other_hand": -3.00,
     },
 )
-PARTS = Logistic(8.92, {"unevenness": -9.83, "deviation": -1.85, "few_images": -0.51})
+PARTS = Logistic(8.70, {"unevenness": -9.30, "deviation": -1.26, "few_images": -1.57, "uncertainty": -1.81})
 # Those weights come from searches, where rivals and an odd pose betray a miss. A fit from a given start has
-# neither, so the match alone must tell an empty place. This is a half at 0.3, and 0.999 at 0.5.
-_PRESENCE = Logistic(-10.0, {"match": 33.0})
+# neither, so the match alone must tell an empty place. This is a half at 0.45, and 0.996 at 0.7.
+_PRESENCE = Logistic(-10.0, {"match": 22.0})
 _REASONS = {
     POOR_MATCH: ("match", "context"),
     UNEVEN_MATCH: ("unevenness",),
