@@ -96,6 +96,19 @@ def test_known_objects_are_not_returned_again():
     assert error([model.find_another(image, truths[:2]).shape], truths[2:]) < 0.02
 
 
+def test_a_second_object_is_sought_only_where_there_is_room(monkeypatch):
+    scans, scan = [], finding.find_peaks
+    monkeypatch.setattr(finding, "find_peaks", lambda *given: scans.append(given) or scan(*given))
+    image, truths = tray((0, 1, False), (0, 1, False))
+    (top, left), (bottom, right) = truths[0].min(axis=0).astype(int), truths[0].max(axis=0).astype(int)
+    assert trained().find_another(image[top:bottom, left:right], [truths[0] - (top, left)]) is None
+    assert not scans
+    # A strip that holds both objects and little else, with the second one's end cut off.
+    strip = image[top - 10 : int(truths[1, :, 0].max()) + 10, : int(truths[1, :, 1].max()) - 15]
+    second = trained().find_another(strip, truths[:1] - (top - 10, 0))
+    assert error([second.shape], truths[1:] - (top - 10, 0)) < 0.05
+
+
 def test_a_point_picks_the_object_under_it():
     (image, truths), model = mixed(), trained()
     for truth in truths:

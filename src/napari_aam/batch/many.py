@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
 from numba import config
 
+from napari_aam.aam.fit import Fit
 from napari_aam.aam.model import Model
 from napari_aam.aam.objects import find_objects
 from napari_aam.aam.summary import FitSummary
@@ -34,10 +36,7 @@ def fit_summaries(
 
     Images are read as they are needed, and not kept. One that fails has an `error`, and stops no other.
     """
-    boxes, starts, pins = ([hint.get(kind) for hint in hints] for kind in _HINTS)
-    # A score that is computed when asked for would otherwise decode the file again.
-    fits = model.fit_each(LazyList(opened_once, images), boxes=boxes, starts=starts, pins=pins, **options)
-    return [FitSummary.of(fit, len(model.scheme)) for fit in fits]
+    return [FitSummary.of(fit, len(model.scheme)) for fit in _fit_each(model, images, hints, options)]
 
 
 def fit_objects(
@@ -50,22 +49,33 @@ def fit_objects(
     """
     searched = [all(hint.get(kind) is None for kind in _HINTS) for hint in hints]
     rows = [row for row in range(len(images)) if not (searched[row] and model.several)]
-    fits = fit_summaries(model, LazyList(images.__getitem__, rows), [hints[row] for row in rows], **options)
+    fits = _fit_each(model, LazyList(images.__getitem__, rows), [hints[row] for row in rows], options)
+    hurried = FITTERS[options.get("fitter") or model.fitters[0]].hurried
     results: list[Objects] = [[] for _ in hints]
     for row, fit in zip(rows, fits, strict=True):
-        results[row].append(fit)
-    if not model.several and FITTERS[options.get("fitter") or model.fitters[0]].hurried:
-        return results
-    for row in np.flatnonzero(searched).tolist():
-        if not any(fit.failed for fit in results[row]):
-            try:
-                with as_one_step("Finding objects", row, len(images)):
-                    results[row] += find_objects(
-                        model, images[row], [one.shape for one in results[row]], **options
-                    )
-            except (ValueError, OSError) as error:
-                results[row] = results[row] or [FitSummary.of(error, len(model.scheme))]
+        results[row].append(first := FitSummary.of(fit, len(model.scheme)))
+        if searched[row] and isinstance(fit, Fit) and not (hurried or first.failed):
+            with as_one_step("Fitting", row, len(images)), suppress(ValueError, OSError):
+                # The fit's own image is still decoded.
+                results[row] += find_objects(model, fit.image, [first.shape], **options)
+    for row in np.flatnonzero(searched).tolist() if model.several else ():
+        try:
+            with as_one_step("Finding objects", row, len(images)):
+                results[row] = find_objects(model, images[row], **options)
+        except (ValueError, OSError) as error:
+            results[row] = [FitSummary.of(error, len(model.scheme))]
     return results
+
+
+def _fit_each(
+    model: Model,
+    images: Sequence[ImageSource],
+    hints: Sequence[Mapping[str, Any]],
+    options: Mapping[str, Any],
+) -> Iterable[Fit | OSError | ValueError]:
+    boxes, starts, pins = ([hint.get(kind) for hint in hints] for kind in _HINTS)
+    # A score that is computed when asked for would otherwise decode the file again.
+    return model.fit_each(LazyList(opened_once, images), boxes=boxes, starts=starts, pins=pins, **options)
 
 
 def error_of(objects: Objects) -> str:

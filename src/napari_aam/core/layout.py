@@ -45,7 +45,7 @@ class Footprints(NamedTuple):
 
     def overlaps(self, others: Self) -> Array:
         """The larger of the shares of these and the `others` that lie in each other. They are broadcast."""
-        shares = ((a.distances(b._samples()) < 1).mean(axis=-1) for a, b in ((self, others), (others, self)))
+        shares = ((a.distances(b.samples()) < 1).mean(axis=-1) for a, b in ((self, others), (others, self)))
         return np.maximum(*shares)
 
     def lying_on(self, one: Self, among: Array) -> Array:
@@ -53,7 +53,8 @@ class Footprints(NamedTuple):
         near = among[abs(self.centre[among] - one.centre) < abs(self.axis[among]) + abs(one.axis)]
         return near[one.overlaps(self.select(near)) > SAME_OBJECT]
 
-    def _samples(self) -> Array:
+    def samples(self) -> Array:
+        """Complex points (..., 24) that are spread evenly over each ellipse."""
         flattened = _DISC.real + 1j * _DISC.imag * (self.width / abs(self.axis))[..., None]
         return self.centre[..., None] + self.axis[..., None] * flattened
 

@@ -19,6 +19,7 @@ from napari_aam.fitting.peak_queue import PeakQueue
 from napari_aam.fitting.peaks import Peaks, find_peaks
 from napari_aam.fitting.poses import ANGLES, SIZE_RATIO, SMALLEST_PIXELS
 from napari_aam.fitting.posterior import Posterior, refine_posterior
+from napari_aam.fitting.room import fit_beside, has_room
 from napari_aam.fitting.rough_template import likely_places
 from napari_aam.fitting.search import Candidate
 from napari_aam.fitting.state import FitState
@@ -61,6 +62,7 @@ class Finder:
         # Each object so far, with its best peak. A better one, at a size that is tried later, is refined too.
         self._taken = [(shape, np.inf) for shape in known]
         self._scanned: set[tuple[int, int]] = set()
+        self._hopeless = _HOPELESS
         for shape in known:
             self._objectness.allow_size(SIZE_RATIO ** self._step(shape))
 
@@ -111,9 +113,16 @@ class Finder:
         self.look_at_likely_sizes()
 
     def look_beside_known(self) -> None:
-        """Look only at the sizes of the known objects, which is quick."""
-        steps = {self._step(shape) + k for shape in self._known for k in _CLOSE_STEPS}
-        self._look(steps, glance=True, brief=True)
+        """Look quickly for a convincing object: at the sizes of the known ones, and where there is room."""
+        self._hopeless = CONVINCING + _HOPELESS
+        mean, beside = self._detector.shape.mean, (self._known, self._image.shape)
+        close = {self._step(shape) + k for shape in self._known for k in _CLOSE_STEPS}
+        steps = (
+            step for step in close.intersection(self._steps) if has_room(mean * SIZE_RATIO**step, *beside)
+        )
+        if turns := {step: _turns(step, glance=True) for step in steps}:
+            peaks = find_peaks(self._detector, self._image, turns, self._objectness.least_peak)
+            self._refine(peaks.select(fit_beside(peaks.footprints(mean), *beside)), _BRIEF_PATIENCE)
 
     def likeliest_at(self, point: Array) -> Sighting:
         """The likeliest shape that covers `point` (2,), however unlikely."""
@@ -180,7 +189,7 @@ class Finder:
         bounds = np.clip([point - reach, point + reach], 0, self._image.shape)
         return find_peaks(self._detector, self._image, turns, least, bounds)
 
-    def _look(self, steps: set[int], glance: bool = False, brief: bool = False) -> bool:
+    def _look(self, steps: set[int], glance: bool = False) -> bool:
         """Try the poses at these sizes that are new, and say whether there were any."""
         turns: dict[int, list[int]] = {}
         for step in sorted(steps.intersection(self._steps)):
@@ -189,7 +198,7 @@ class Finder:
                 turns[step] = new
         if turns:
             peaks = find_peaks(self._detector, self._image, turns, self._objectness.least_peak)
-            self._refine(peaks, _BRIEF_PATIENCE if brief else _PATIENCE)
+            self._refine(peaks, _PATIENCE)
         return bool(turns)
 
     def _refine(self, peaks: Peaks, patience: int) -> int:
@@ -226,7 +235,7 @@ class Finder:
     def _with_rivals(self, peaks: Peaks, queue: PeakQueue, first: int, sighting: Sighting) -> list[Sighting]:
         """The `sighting` of peak `first` and, unless it is hopeless, those of the next best on its place."""
         tried, matches = [sighting], peaks.matches
-        for index in queue.on(sighting.posterior.shape) if sighting.odds > _HOPELESS else ():
+        for index in queue.on(sighting.posterior.shape) if sighting.odds > self._hopeless else ():
             if len(tried) == _RIVALS or matches[index] < matches[first] * _RIVAL_SHARE:
                 break
             if queue.waiting[index] and self._objectness.is_promising(peaks.pose(index), matches[index]):
@@ -243,7 +252,7 @@ class Finder:
     def _finish(self, tried: Sequence[Sighting]) -> Sighting:
         """Refine at every scale those rivals that may yet win, and keep and return the best."""
         leader, *others = sorted(tried, key=lambda sighting: -sighting.rank)
-        if max(sighting.odds for sighting in tried) < _HOPELESS:
+        if max(sighting.odds for sighting in tried) < self._hopeless:
             self._sightings.append(leader)
             return leader
         finalists, rivals, size = [leader.posterior], [], object_size(leader.posterior.shape)
