@@ -37,6 +37,12 @@ def fitted(monkeypatch):
     return images
 
 
+def test_a_batch_begins_without_the_slow_libraries_that_few_jobs_use():
+    code = "import sys, napari_aam.batch.output; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"scipy.optimize", "scipy.spatial", "scipy.sparse", "urllib.request"} & set(loaded.split())
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends signals to a process group")
 @pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_resumes_to_the_same_file(fit, model_file, many, fitted, stop, status):

@@ -4,7 +4,8 @@ import io
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -57,9 +58,13 @@ def reporting_errors() -> Iterator[None]:
         sys.exit(1)
 
 
-@contextmanager
-def showing_progress() -> Iterator[None]:
+def showing_progress() -> AbstractContextManager[None]:
     """Show the block's progress as a bar or, if stderr is not a terminal, as an occasional line."""
+    return _showing_bar() if sys.stderr.isatty() else _logging_progress()
+
+
+@contextmanager
+def _showing_bar() -> Iterator[None]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -67,19 +72,29 @@ def showing_progress() -> Iterator[None]:
     count, left = TaskProgressColumn("{task.completed:.0f} of {task.total:.0f}"), TimeRemainingColumn()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), count, left
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)
-    logged = time.monotonic()
 
     def watch(name: str, done: int, total: int) -> None:
-        nonlocal logged
         if bar.tasks and bar.tasks[0].description != name:
             bar.remove_task(bar.task_ids[0])
         if not bar.tasks:
             bar.add_task(name, total=None, completed=done)
         bar.update(bar.task_ids[0], completed=done, total=total or None)
-        due = time.monotonic() - logged >= LOG_EVERY
-        if due and not console.is_terminal and bar.tasks[0].time_remaining is not None:
-            logged = time.monotonic()
-            tell(f"{name}: {done} of {total}, {left.render(bar.tasks[0])} left")
 
-    with bar if console.is_terminal else nullcontext(), watching(watch):
+    with bar, watching(watch):
         yield
+
+
+def _logging_progress() -> AbstractContextManager[None]:
+    task, first = "", 0  # A job that resumes does not count from 0.
+    began = logged = time.monotonic()
+
+    def watch(name: str, done: int, total: int) -> None:
+        nonlocal task, first, began, logged
+        now = time.monotonic()
+        if name != task or done < first:
+            task, first, began = name, done, now
+        if now - logged >= LOG_EVERY and first < done <= total:
+            logged, left = now, (now - began) * (total - done) / (done - first)
+            tell(f"{name}: {done} of {total}, {timedelta(seconds=round(left))} left")
+
+    return watching(watch)

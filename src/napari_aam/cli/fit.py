@@ -105,9 +105,7 @@ def command(
     from napari_aam.batch.fitting import Batch
     from napari_aam.batch.inputs import images_to_fit
     from napari_aam.batch.output import prepare_output, write_output
-    from napari_aam.batch.proposals import ProjectOutput
     from napari_aam.core.words import plural
-    from napari_aam.project.store import Project
 
     options = {"fitter": fitter, "iterations": iterations, "tolerance": tolerance, "robust": robust}
     # Only added when chosen, since a job resumes only with the very options that began it.
@@ -127,6 +125,9 @@ def command(
             warn(*write_output(batch, output, format, overwrite, reflect))
             ending = f", and wrote {output}"
         else:
+            from napari_aam.batch.proposals import ProjectOutput
+            from napari_aam.project.store import Project
+
             assert project
             opened = closing.enter_context(Project(project))
             if several is None:
@@ -153,11 +154,12 @@ def _targets(
 ) -> list["Target"]:
     """What to fit: each image with its box or starting shape, if `boxes` or `starts` gives one."""
     from napari_aam.batch.inputs import Target, boxed_targets, started_targets
-    from napari_aam.formats.reading import read_landmarks
 
     if boxes:
         targets = boxed_targets(images, boxes)
     elif starts:
+        from napari_aam.formats.reading import read_landmarks
+
         labels = read_landmarks(starts, **reading)
         warn(*labels.notes)
         targets = started_targets(images, labels.to_scheme(scheme))

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from napari_aam.aam.summary import FitSummary
 from napari_aam.core.arrays import Array
@@ -133,7 +133,7 @@ class Crossings:
         """Give each fit of a frame to the passage that it suits, and interpolate those left without one."""
         fits = [self._tracks[passage.number][frame] for passage in passages]
         costs = np.array([[passage.cost(frame, fit) for fit in fits] for passage in passages])
-        for passage, chosen in zip(passages, linear_sum_assignment(costs)[1], strict=True):
+        for passage, chosen in zip(passages, scipy.optimize.linear_sum_assignment(costs)[1], strict=True):
             fit = fits[chosen]
             if fit.failed and not fit.error:
                 fit = fit._replace(shape=passage.shape_at(frame), verdict=LOST)

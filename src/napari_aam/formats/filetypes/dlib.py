@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
@@ -68,6 +67,8 @@ def _without_ranks(names: list[str]) -> tuple[str, ...]:
 
 
 def write(export: Export) -> dict[Path, str]:
+    from xml.sax.saxutils import escape, quoteattr  # It imports all of HTTP and SSL.
+
     # dlib sorts the names as text, so each begins with its padded rank.
     names, count = export.scheme.names, len(export.scheme)
     digits = max(2, len(str(count)))
