@@ -205,6 +205,9 @@ class Report:
             + (f", or {format_cell(float(pixels))} pixels" if self.unit not in ("pixels", "me17") else "")
             + f". {np.count_nonzero(first > metric.limit)} of {count} objects are beyond {metric.limit:g}."
         )
+        if detections := self.evaluation.detections:
+            finding += f" {_search_outcome(detections)}"
+            finding += " For the errors, objects that share an image start in their boxes, missed or not."
         if self.suspects:
             finding += f" Suspect labels ({len(self.suspects)}) count towards these figures."
         # Where every fit is good, the curves would otherwise be pressed against the axis.
@@ -287,14 +290,20 @@ class Report:
         )
 
 
+def _search_outcome(detections: Sequence[Detection]) -> str:
+    labelled, missed, extra = np.sum([counts for _, *counts in detections], axis=0).tolist()
+    return (
+        f"Searching {plural(len(detections), 'image')} missed {missed} of "
+        f"{plural(labelled, 'labelled object')}, and found {extra} extra."
+    )
+
+
 def _detections(detections: Sequence[Detection]) -> Section | None:
     if not detections:
         return None
-    labelled, missed, extra = np.sum([counts for _, *counts in detections], axis=0).tolist()
-    finding = (
-        f"Searching {plural(len(detections), 'image')} missed {missed} of "
-        f"{plural(labelled, 'labelled object')}, and found {extra} extra."
-    ) + " An extra one may be an object that nobody labelled." * bool(extra)
+    finding = _search_outcome(detections)
+    if any(one.extra for one in detections):
+        finding += " An extra one may be an object that nobody labelled."
     worst_first = sorted(detections, key=lambda one: -one.missed - one.extra)
     table = ResultTable(["Image", "Labelled", "Missed", "Extra"], [list(one) for one in worst_first])
     faulty = sum(bool(one.missed or one.extra) for one in detections)
