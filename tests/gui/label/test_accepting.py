@@ -35,6 +35,7 @@ def check(person, monkeypatch, wrong):
 
     def ask_for_check(dialog):
         assert "Expect about 3 of them" in dialog.note.text() and dialog.check_button.isDefault()
+        assert "each has about 1 of 3 points to move" in dialog.note.text()
         dialog.check_button.click()
 
     def mark(dialog):

@@ -15,6 +15,7 @@ from napari_aam.gui.status import PlainLabel
 from napari_aam.labelling import bulk, spot_check
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Key, Status
+from napari_aam.project.store import Project
 
 
 class Decision(NamedTuple):
@@ -42,6 +43,14 @@ def wrong_ones(expected: float) -> str:
     """An `expected` number of wrong proposals, in words."""
     number = f"about {expected:.0f}" if expected >= 0.95 else f"fewer than one ({expected:.2f})"
     return f"Expect {number} of them to be on the wrong thing, turned or mirrored."
+
+
+def misplaced_points(project: Project, keys: Sequence[Key]) -> str:
+    """A score says nothing of single points, so this is what the list's "to move" adds up to."""
+    mean = sum(project.summary(key).corrections or 0 for key in keys) / len(keys)
+    if mean < 0.5:
+        return ""
+    return f" On average, each has about {max(round(mean), 1)} of {len(project.landmarks)} points to move."
 
 
 class _Question(QDialog):
@@ -95,6 +104,7 @@ class ThresholdDialog(_Question):
         expected, count = spot_check.expected_wrong(project, self.keys), len(self.keys)
         parts = [
             f"This accepts {count} of {plural(len(proposed), 'proposal')}. {wrong_ones(expected)}"
+            + misplaced_points(project, self.keys)
             if count
             else f"None of the {plural(len(proposed), 'proposal')} scores this high.",
             model_warning(self._session),
