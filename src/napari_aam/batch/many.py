@@ -1,5 +1,6 @@
 """Fitting many images and keeping a summary of each. Batches, projects and stacks all do it here."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -26,6 +27,7 @@ Objects = list[FitSummary]  # Those of one image. One that cannot be fitted has 
 _HINTS = ("box", "start", "pins")
 _SECONDS_BETWEEN_REPORTS = 0.2
 THREADS = min(config.NUMBA_DEFAULT_NUM_THREADS, 4)  # type: ignore[attr-defined]  # Each holds a whole image.
+_SLOW_SECONDS = 1.5
 _MOST_QUEUED = 32  # Enough that one slow image does not leave the other threads idle.
 
 
@@ -86,33 +88,44 @@ def on_threads(jobs: Iterable[Callable[[], Result]], task: str, total: int) -> G
     """Yield the result of each of `total` jobs in order, running several at a time.
 
     Unlike in `on_cores`, jobs are made as they are needed, and one that reports progress can be stopped.
-    The progress shown is the count of jobs or, if there is only one, its own.
+    The progress shown is the count of jobs, with that of a slow one in brackets. A lone job shows its own.
     """
     pool, stopped = ThreadPoolExecutor(THREADS), Event()
     queued: deque[Future[Result]] = deque()
-    done, latest = 0, (task, 0, total)
+    latest: dict[int, tuple[str, int, int]] = {}  # The last report of each running job.
+    done = 0
 
-    def watch(*progress: Any) -> None:
-        nonlocal latest
-        if stopped.is_set():
-            raise Cancelled
-        latest = progress
+    def run(number: int, job: Callable[[], Result]) -> Result:
+        def watch(step: str, steps_done: int, steps: int) -> None:
+            if stopped.is_set():
+                raise Cancelled
+            latest[number] = step, steps_done, steps
 
-    def run(job: Callable[[], Result]) -> Result:
-        with watching(watch):
-            return job()
+        try:
+            with watching(watch):
+                return job()
+        finally:
+            latest.pop(number, None)
 
     def next_result() -> Result:
         nonlocal done
         report(task, done, total)
+        began = time.monotonic()
         while not wait([queued[0]], _SECONDS_BETWEEN_REPORTS).done:
-            report(*latest if total == 1 else (task, done, total))
+            own, seconds = latest.get(done), time.monotonic() - began
+            if own and total == 1:
+                report(*own)
+            elif own and seconds >= _SLOW_SECONDS:
+                count = f", {own[1]} of {own[2]}" if own[2] else ""
+                report(f"{task} ({seconds:.0f} s on one image: {own[0].lower()}{count})", done, total)
+            else:
+                report(task, done, total)
         done += 1
         return queued.popleft().result()
 
     try:
-        for job in jobs:
-            queued.append(pool.submit(run, job))
+        for number, job in enumerate(jobs):
+            queued.append(pool.submit(run, number, job))
             if len(queued) > _MOST_QUEUED:
                 yield next_result()
         while queued:
