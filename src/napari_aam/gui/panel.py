@@ -78,6 +78,11 @@ class Panel(QWidget):
             if window := dock.parent():
                 _guard_removals(self.viewer, window)
 
+    def bring_to_front(self) -> None:
+        if dock := self.parentWidget():
+            dock.show()
+            dock.raise_()
+
     def add(self, *widgets: QWidget | Widget, stretch: int = 0) -> None:
         for widget in widgets:
             self._column.insertWidget(self._column.count() - 1, _native(widget), stretch)

@@ -76,13 +76,16 @@ class Workspace:
     labels_changed = Signal()
     # The Label panel answers these.
     open_requested = Signal(Path, str)
+    import_requested = Signal(object, object)
     review_requested = Signal(Review)
+    showing_changed = Signal()
     # The Label panel has taken over the fits, so other views of them are out of date.
     review_opened = Signal()
 
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = ref(viewer)
         self.layer_owners: WeakSet[OwnsLayers] = WeakSet()
+        self.showing: WeakSet[object] = WeakSet()
         self.model: Model | None = None
         self.model_origin = ""
         self.labels: Labels | None = None
@@ -112,6 +115,11 @@ class Workspace:
         self.labels, self.labels_origin, self.labels_path = labels, origin, path
         self.labels_changed.emit()
 
+    def set_showing(self, owner: object, showing: bool) -> None:
+        """Say whether `owner` has landmarks on the canvas, with which the Label panel's would be confused."""
+        (self.showing.add if showing else self.showing.discard)(owner)
+        self.showing_changed.emit()
+
     def update_labels(self) -> None:
         """Bring into `labels` any edit that the Label panel has not shared yet."""
         if self.editor:
@@ -132,6 +140,11 @@ class Workspace:
         """Open a folder, an image or an annotation file. With a `labeller`, open their blind repeat."""
         self.require_label_panel()
         self.open_requested.emit(path, labeller)
+
+    def import_in_label_panel(self, labels: Labels, then: Callable[[], None]) -> None:
+        """Open the project of the images of `labels`, import those that it lacks, and call `then`."""
+        self.require_label_panel()
+        self.import_requested.emit(labels, then)
 
     def review(self, review: Review) -> None:
         """Store fits as proposals in the project of their image file, and open that for correction."""

@@ -1,7 +1,6 @@
 """The model's proposals for the current object, and for the next one before it is wanted."""
 
 from collections.abc import Callable
-from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import stamp
-from napari_aam.core.progress import report, watching
 from napari_aam.labelling import edits
 from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.pictures import ImageCache
 from napari_aam.labelling.proposer import Proposer
+from napari_aam.labelling.search_progress import Searches
 from napari_aam.labelling.searching import Lookout, expects_several, needs_search, search_image
 from napari_aam.labelling.tasks import Tasks
 from napari_aam.project.finds import Finds, looks_empty
@@ -36,8 +35,8 @@ class Assistant:
         self._prefetched: tuple[Proposal, tuple] | None = None  # With the `stamp` of its image.
         self._searched_ahead: tuple[tuple[str, int], Proposer] | None = None
         self._restored: Key | None = None
-        self.progress = ""  # How far the search of the current image has come, in words.
-        self.lookout = Lookout(current, trainer, tasks, lambda: self.robust)
+        self.searches = Searches(tasks)
+        self.lookout = Lookout(current, trainer, tasks, self.searches, lambda: self.robust)
 
     def set_robust(self, robust: bool) -> None:
         """Choose whether fits are robust. A proposal that nobody has touched is made again."""
@@ -161,17 +160,7 @@ class Assistant:
         key, stored, robust = current.key, project.records_in(current.key), self.robust
 
         def work() -> Finds:
-            outside = copy_context()
-
-            def note(task: str, done: int, total: int) -> None:
-                outside.run(report, task, done, total)
-                self.progress = f"{task}: {done} of {total}" if total else task
-
-            try:
-                with watching(note):
-                    return search_image(proposer, pixels, key, stored, True, robust)
-            finally:
-                self.progress = ""
+            return search_image(proposer, pixels, key, stored, True, robust)
 
         def store(finds: Finds) -> None:
             ProposalWriter(project, title).write([finds])
@@ -180,7 +169,7 @@ class Assistant:
             current.switch_to(shown if shown in project else key.first)
             current.changed.emit()
 
-        self._tasks.start("fit", work, store, urgent=True)
+        self.searches.start("fit", project.images.title(key.first), work, store, urgent=True)
 
     def _search_ahead(self, proposer: Proposer) -> None:
         project, current, robust = self._project, self._current, self.robust
@@ -202,7 +191,7 @@ class Assistant:
                 current.reread()
 
         self._searched_ahead, self._prefetched = (key.image, proposer), None
-        self._tasks.start("ahead", work, store, lambda _: None)
+        self.searches.start("ahead", project.images.title(key.first), work, store, lambda _: None)
 
     def _fit(self, work: Callable[[], Record], title: str | None = None) -> None:
         """Store the record that `work` makes from the current one. With a `title`, it can be undone."""

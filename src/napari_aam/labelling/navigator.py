@@ -10,6 +10,7 @@ from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.pictures import ImageCache, StoredImage
 from napari_aam.labelling.queue import Queue
+from napari_aam.labelling.sequence import SequenceImages
 from napari_aam.labelling.tasks import Tasks
 from napari_aam.project.history import Reverted
 from napari_aam.project.records import Key, Status
@@ -52,9 +53,10 @@ class Navigator:
             self.said.emit(f"This is the {'last' if by > 0 else 'first'} image in the list.")
 
     def go_to_frame(self, frame: int) -> None:
-        """Go to the nearest frame that this file has, and to the same object if it is there."""
+        """Go to the nearest frame of this file or folder, and to the same object if it is there."""
         project, here = self._project, self._current.key
-        key = here._replace(frame=max(0, min(frame, project.images.frame_count(here.path) - 1)))
+        frames = SequenceImages(project, here)
+        key = frames.key(max(0, min(frame, len(frames) - 1)))
         there = next((other for other in (key, key.first) if other in project), here)
         if there != here:
             self.go(there)

@@ -3,19 +3,21 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 from psygnal import Signal
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.files import stamp
+from napari_aam.core.progress import report
 from napari_aam.images.held import held_image
 from napari_aam.images.reading import ImageSource, pixels_of
 from napari_aam.labelling.current import CurrentObject
 from napari_aam.labelling.learning import Trainer
 from napari_aam.labelling.proposer import Proposer
+from napari_aam.labelling.search_progress import Searches
 from napari_aam.labelling.tasks import Tasks
 from napari_aam.project.finds import Finds, is_open, is_set_aside, looks_empty
 from napari_aam.project.proposals import ProposalWriter
@@ -27,6 +29,7 @@ _ENOUGH_EXAMPLES = 8
 # Images larger than this are searched one at a time, so that threads do not multiply the memory.
 _LARGE_PIXELS = 20e6
 _large_search = threading.Lock()
+_SECONDS_BETWEEN_REPORTS = 0.2
 
 
 def expects_several(project: Project, proposer: Proposer | None) -> bool:
@@ -59,9 +62,20 @@ def search_image(
     known = known_shapes(proposer, {k: one for k, one in stored.items() if not (renew and is_open(one))})
     model = expecting(proposer.model, several)
     large = isinstance(pixels, np.ndarray) and math.prod(pixels.shape[:2]) > _LARGE_PIXELS
-    with _large_search if large else nullcontext():
+    with _taking_turn() if large else nullcontext():
         fits = find_objects(model, pixels, known, robust=robust) if several or known else []
     return Finds(key, fits, proposer.ids, model.image_count, proposer.digest, renew, unexpected=not several)
+
+
+@contextmanager
+def _taking_turn() -> Iterator[None]:
+    """Wait until no other large image is being searched. The wait is reported, and so can be cancelled."""
+    while not _large_search.acquire(timeout=_SECONDS_BETWEEN_REPORTS):
+        report("Waiting for another large image")
+    try:
+        yield
+    finally:
+        _large_search.release()
 
 
 def needs_search(proposer: Proposer, stored: Mapping[Key, Record], renew: bool) -> bool:
@@ -82,10 +96,15 @@ class Lookout:
     found = Signal(Key, int)  # An image, and how many objects were added to it.
 
     def __init__(
-        self, current: CurrentObject, trainer: Trainer, tasks: Tasks, robust: Callable[[], bool]
+        self,
+        current: CurrentObject,
+        trainer: Trainer,
+        tasks: Tasks,
+        searches: Searches,
+        robust: Callable[[], bool],
     ) -> None:
         self._current, self._project, self._trainer = current, current.project, trainer
-        self._tasks, self._robust = tasks, robust
+        self._tasks, self._searches, self._robust = tasks, searches, robust
         # For each image's first key: whether the last look expected several, and the size of its model.
         self._looks: dict[Key, tuple[bool, int]] = {}
         self._looping = False
@@ -146,8 +165,9 @@ class Lookout:
                 self.found.emit(key, added)
             self.run()
 
-        self._tasks.start(
+        self._searches.start(
             "others",
+            project.images.title(key.first),
             work,
             store,
             lambda _: self.run(),  # An image that cannot be read is reported when it is shown.

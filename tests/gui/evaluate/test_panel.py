@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from evaluation_kit import Oracle, numbered_set, oracles, true_shape  # noqa: F401
@@ -220,3 +223,22 @@ def test_labelling_again_is_blind_and_is_compared_with_the_model(evaluated, proj
     do(session.accept)
     do(setattr, panel.unit, "value", "pixels")
     assert show(panel, do, "repeatability")[0][:2] == ["All landmarks", "5.00"]
+
+
+@pytest.mark.parametrize("has_project", [False, True])
+def test_labels_from_a_file_reach_the_label_panel_ready_to_repair(evaluated, labels, do, qtbot, has_project):
+    label, view = LabelPanel(evaluated.viewer), evaluated.report_view
+    qtbot.addWidget(label)
+    if has_project:
+        with aam.Project(Path(labels.images[0]).parent) as project:
+            import_labels(project, replace(labels.select([0]), shapes=labels.shapes[:1] + 1))
+    show(evaluated, do, "suspects")
+    do(view.choose, 0)
+    do(view.open_button.native.click)
+    qtbot.waitUntil(lambda: view.repair_button.visible)
+    do(lambda: None)
+    do(view.repair_button.native.click)
+    stored = to_labels(label.editor.session.project)
+    assert len(stored) == len(labels)
+    np.testing.assert_array_equal(label.editor.session.shape, true_shape(SWAPPED))
+    np.testing.assert_array_equal(stored.shapes[0], labels.shapes[0] + has_project)

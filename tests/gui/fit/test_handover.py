@@ -144,3 +144,18 @@ def test_correcting_a_fit_keeps_another_training_set(qtbot, panels, tmp_path, tr
     session, _ = pinned(qtbot, label)
     qtbot.waitUntil(lambda: label.editor._sharing._revision == session.project.revision, timeout=60_000)
     assert (fit.workspace.labels is training) != trained_on_its_folder
+
+
+def test_the_label_panel_s_overlays_make_way_for_a_fit(panels, qtbot, tmp_path):
+    fit, label = panels
+    Image.fromarray(IMAGES[0]).save(tmp_path / "wing.png")
+    label.open_folder(tmp_path, lambda editor: editor.session.use_model(wing_model()))
+    qtbot.waitUntil(lambda: bool(label.editor and label.editor.session.record.points), timeout=60_000)
+    image, names, points = label.editor.layers.image.layer, *label.editor.layers.all[-2:]
+    hint, names.visible = fit.viewer.canvas.overlays.text, False
+    label.in_view_changed.emit(False)
+    assert points.visible
+    run(qtbot, fit, fit.fit_button)
+    assert (image.visible, points.visible, hint.visible) == (True, False, False)
+    label.in_view_changed.emit(True)
+    assert (points.visible, hint.visible, names.visible) == (True, True, False)

@@ -1,11 +1,16 @@
+import threading
 from dataclasses import replace
 
 import imageio.v3 as iio
 import numpy as np
+import pytest
 from tray_kit import assert_on, copy_trays, tray_model, wings_of
 
+from napari_aam.core.progress import report
+from napari_aam.gui.label import search_line
 from napari_aam.gui.label.gallery import Gallery
 from napari_aam.gui.style import LayerName
+from napari_aam.labelling import searching
 from napari_aam.model.procrustes import object_size
 from napari_aam.project.records import Status
 
@@ -103,3 +108,40 @@ def test_the_gallery_keeps_its_selection_when_the_list_is_arranged_again(make_pe
     view.setCurrentIndex(view.model().index(4, 0))
     person.session.navigator.arrange("worst first")
     assert [key.object for key in view.chosen()] == [4]
+
+
+@pytest.mark.parametrize("name", ["fit", "ahead", "others"])
+def test_a_long_search_shows_its_progress_and_can_be_cancelled(person, name, monkeypatch, qtbot):
+    stopped = threading.Event()
+
+    def endless(*_, **__):
+        try:
+            while not stopped.wait(0.01):
+                report("Looking for objects", 3, 40)
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(search_line, "QUIET_SECONDS", 0)
+    for module in ("assistant", "searching"):
+        monkeypatch.setattr(f"napari_aam.labelling.{module}.search_image", endless)
+    session, line, before = person.session, person.editor.search_line, person.session.record
+    assistant = session.assistant
+    session.project.settings.set("several", True)
+    {"fit": assistant.propose, "ahead": assistant.prefetch, "others": assistant.lookout.run}[name]()
+    qtbot.waitUntil(lambda: "Looking for objects: 3 of 40" in line.message.text())
+    assert list(assistant.searches.running) == [name]
+    assert (line.isHidden(), line.bar.value(), line.bar.maximum()) == (False, 3, 40)
+    line.cancel_button.click()
+    qtbot.waitUntil(stopped.is_set)
+    assert line.isHidden() and name not in session.tasks and session.record == before
+
+
+def test_a_search_that_waits_for_another_large_image_can_be_cancelled(person, monkeypatch, qtbot):
+    monkeypatch.setattr(searching, "_LARGE_PIXELS", 0)
+    monkeypatch.setattr("napari_aam.aam.objects.expecting", lambda model, _: model)
+    person.session.project.settings.set("several", True)
+    with searching._large_search:
+        person.session.assistant.propose()
+        qtbot.waitUntil(lambda: "Waiting for another" in person.editor.search_line.message.text())
+        person.editor.search_line.cancel_button.click()
+        qtbot.waitUntil(lambda: all(thread.name != "napari-aam" for thread in threading.enumerate()))

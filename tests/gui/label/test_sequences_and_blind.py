@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from labelling_kit import TRIANGLE
 from napari.components import ViewerModel
@@ -54,3 +56,17 @@ def test_a_blind_labeller_sees_another_image_as_a_guide_and_nothing_else(person,
     person.wait()
     person.press("A", "A")
     assert_array_equal(person.points.data, TRIANGLE)
+
+
+def test_a_tracked_folder_has_the_strip_and_the_keys_of_a_video(person, qtbot):
+    session, strip = person.session, person.editor.frame_strip
+    paths = [key.path for key in session.project.keys]
+    assert not strip.has_sequence()
+    session.project.commit(None, {session.key: replace(session.record, tracked=True)})
+    session.navigator.sync()
+    here = paths.index(session.key.path)
+    assert [strip.bars[frame][0] for frame in (0, here)] == [Status.CONFIRMED, Status.PROPOSED]
+    person.press("Shift-A")
+    assert session.key.path == paths[here - 1] and strip.has_sequence()
+    qtbot.mouseClick(strip, Qt.MouseButton.LeftButton, pos=QPoint(strip.width() - 1, 5))
+    assert session.key.path == paths[-1]

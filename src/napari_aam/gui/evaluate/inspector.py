@@ -93,6 +93,7 @@ class LabelInspector:
         self._close_image()
         self.layers.remove()
         self._comparison = None
+        self._workspace.set_showing(self, False)
 
     def repair(self, origin: Origin) -> None:
         """Put the other shape in place of the label, as one step of the project's history."""
@@ -136,6 +137,7 @@ class LabelInspector:
         self._draw(comparison, plane)
 
     def _draw(self, comparison: LabelComparison, plane: Plane | None) -> None:
+        self._workspace.set_showing(self, plane is not None)
         [shape] = comparison.label.shapes
         size, differs = marker_size(shape), (comparison.other != shape).any(axis=1)
         # A semilandmark differs by its distance from the label's line.

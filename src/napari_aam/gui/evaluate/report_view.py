@@ -11,7 +11,6 @@ from napari_aam.evaluation.identifiers import PLACE
 from napari_aam.gui.choosers import narrow
 from napari_aam.gui.evaluate.inspector import LabelComparison, LabelInspector
 from napari_aam.gui.evaluate.table import ReportTableView
-from napari_aam.gui.label.opening import folder_of
 from napari_aam.gui.panel import Panel, lay_out_column
 from napari_aam.gui.planes import Plane
 from napari_aam.gui.plot import Plot
@@ -38,6 +37,7 @@ _EMPTY_SECTION_TEXTS = {
     "learning": "Would more labels help? This trains again on a half, a quarter and so on of them.",
     "repeatability": "None of these images has been labelled twice. Start under “Label again, blind”.",
 }
+_IN_PROJECT = "The Label panel now has these labels. Press Repair or drag the points, and export there."
 
 
 class ReportView(QWidget):
@@ -103,12 +103,19 @@ class ReportView(QWidget):
         self._hide_buttons()
 
     def open_in_label_panel(self) -> None:
-        assert self.report
-        self._panel.workspace.open_in_label_panel(folder_of(self.report.evaluation.labels))
+        """Put the labels in a project, and come back to the chosen suspect there."""
+        assert self.report and self._line is not None
+        report, line = self.report, self._line
+
+        def resume() -> None:
+            if self.report is report and self.section.value == "suspects":
+                self._panel.bring_to_front()
+                self.choose(line)
+                if self.inspector.in_project:
+                    self._panel.status.say(_IN_PROJECT)
+
+        self._panel.workspace.import_in_label_panel(report.evaluation.labels, resume)
         self.inspector.clear()
-        self._panel.status.say(
-            "Once the Label panel holds these labels, click the suspect again. Export when done."
-        )
         self._hide_buttons()
 
     def _hide_buttons(self) -> None:

@@ -73,6 +73,7 @@ class FitPanel(ImagePanel):
         self.handover = Handover(self, self.display, self.objects, self.stack_display)
         self.box_tool = BoxTool(self.viewer, self._start_from_box)
         self._followed: Image | None = None
+        self._in_view = True
         self._clearing = QTimer(self)
         self._clearing.timeout.connect(self._clear_all)
 
@@ -209,6 +210,7 @@ class FitPanel(ImagePanel):
 
     def _show(self, fitted: FitOnPlane) -> None:
         self.display.show(fitted)
+        self._claim_canvas()
         self.display.picture.visible = self.display.side_by_side.visible = True
         self.handover.buttons.visible = True
         self.candidates.show_fit(fitted)
@@ -228,6 +230,7 @@ class FitPanel(ImagePanel):
 
     def _clear(self) -> None:
         self.display.clear()
+        self._claim_canvas()
         self.objects.show(())
         self.display.picture.visible = self.display.side_by_side.visible = False
         self.handover.buttons.visible = False
@@ -250,7 +253,12 @@ class FitPanel(ImagePanel):
             else "No model yet. Train or load one in the Model panel."
         )
 
+    def _claim_canvas(self) -> None:
+        self.workspace.set_showing(self, self._in_view and self.display.fitted is not None)
+
     def _set_in_view(self, in_view: bool) -> None:
+        self._in_view = in_view
+        self._claim_canvas()
         self.display.set_in_view(in_view)
         # A locked image belongs to the Label panel, where a reconstruction must not hide the real pixels.
         if not in_view and self.image.value is not None and self.image.value.locked:

@@ -195,6 +195,19 @@ class BulkActions:
 
         self._run("Importing", lambda: import_labels(self._project, labels, overwrite), done)
 
+    def import_missing(self, labels: Labels, then: Callable[[], None]) -> None:
+        """Import those of `labels` that replace nobody's work, and then call `then`."""
+
+        def work() -> list[str]:
+            missing = len(clashes(self._project, labels)) < len(labels)
+            return import_labels(self._project, labels) if missing else []
+
+        def done(notes: list[str]) -> str:
+            then()
+            return self._relearn("{}", " ".join(notes))
+
+        self._run("Importing", work, done)
+
     def review(self, review: Review, keys: list[Key], shown: Key) -> None:
         """Store the Fit panel's results under `keys`, propose with its model, and go to `shown`."""
         session = self._session

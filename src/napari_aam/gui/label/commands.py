@@ -16,6 +16,7 @@ from napari_aam.gui.label.morphometry import MorphometryTools
 from napari_aam.gui.label.mouse import MouseGestures
 from napari_aam.gui.label.objects import count_commands, object_commands
 from napari_aam.gui.label.tracing import CurveTools
+from napari_aam.labelling.sequence import SequenceImages
 from napari_aam.model.procrustes import object_size
 
 _ARROWS = {"Up": (-1, 0), "Down": (1, 0), "Left": (0, -1), "Right": (0, 1)}
@@ -59,7 +60,7 @@ def commands(
         layers.said.emit(f"{state}. Fit all renews the proposals.")
 
     def step_frame(by: int) -> None:
-        session.navigator.go_to_frame(session.key.frame + by)
+        session.navigator.go_to_frame(SequenceImages(session.project, session.key).here + by)
 
     def stored_step(down: float, across: float) -> Array:
         """A step on the screen as one in the image, which may be shown turned."""
@@ -93,7 +94,7 @@ def commands(
 
     def deselect() -> None:
         mouse.cancel_tool()
-        if session.assistant.progress:
+        if "fit" in session.assistant.searches.running:
             session.tasks.cancel("fit")
         session.current.select(next(iter(session.current.unplaced), None))
 

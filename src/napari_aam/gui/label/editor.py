@@ -21,6 +21,7 @@ from napari_aam.gui.label.magnifier import Magnifier
 from napari_aam.gui.label.morphometry import MorphometryTools
 from napari_aam.gui.label.mouse import MouseGestures
 from napari_aam.gui.label.reference import ReferenceImage
+from napari_aam.gui.label.search_line import SearchLine
 from napari_aam.gui.label.sharing import WorkspaceSharing
 from napari_aam.gui.label.tracing import CurveTools
 from napari_aam.gui.label.verdicts import model_warning
@@ -47,6 +48,7 @@ class ProjectEditor(QWidget):
         self.images = ImageList(session, self.perform)
         self.frame_strip, self._frame_row = FrameStrip(session, self.perform), QWidget()
         self.bulk = BulkActions(session, self.images, status, workspace)
+        self.search_line = SearchLine(session.assistant.searches)
         self.gallery: Gallery | None = None
         self.buttons: dict[str, QPushButton] = {}
         self.title, self.details, self.model_state = PlainLabel(), PlainLabel(), PlainLabel()
@@ -70,6 +72,7 @@ class ProjectEditor(QWidget):
         for source in (session, self.layers):
             source.said.connect(self._say)
             source.failed.connect(status.complain)
+        self.search_line.cancel_button.clicked.connect(lambda: self.perform(self._cancel_searches))
         self.layers.made.connect(self._bind)
         self.mouse.measured.connect(lambda ends: self.perform(lambda: self.bulk.set_scale(ends)))
         self.mouse.tool_changed.connect(self._update_texts)
@@ -129,6 +132,12 @@ class ProjectEditor(QWidget):
         self.session.current.select(index)
         self.layers.activate()
 
+    def set_hidden(self, hidden: bool) -> None:
+        """Take the overlays and the hint off the canvas, or bring them back."""
+        if hidden != self.layers.hidden:
+            self.layers.set_hidden(hidden)
+            self._update_texts()
+
     def share_edits(self) -> None:
         self._sharing.share_now()
 
@@ -140,6 +149,7 @@ class ProjectEditor(QWidget):
             self.session.navigator.sync()
             self.layers.image.save_contrast()
             self._show_frame_row()
+            self.search_line.follow()
             if self.model_state.text() != hints.model_state(self.session):
                 self._update_texts()
             self._sharing.share_labels()
@@ -206,6 +216,7 @@ class ProjectEditor(QWidget):
             [self.warning],
             [self._frame_row],
             [self.images],
+            [self.search_line],
         ]
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -229,6 +240,12 @@ class ProjectEditor(QWidget):
     def _say(self, text: str) -> None:
         self.status.say(text)
 
+    def _cancel_searches(self) -> None:
+        self.session.assistant.searches.cancel()
+        self.search_line.follow()
+        self._update_texts()
+        self._say("Cancelled the search. Click an object to add it. Fit all searches every image.")
+
     def _update_texts(self) -> None:
         session = self.session
         self.title.setText(session.project.images.title(session.key))
@@ -240,10 +257,10 @@ class ProjectEditor(QWidget):
         self.model_state.setText(hints.model_state(session))
         self.warning.setText(warning := model_warning(session))
         self.warning.setVisible(bool(warning))
-        self._show_hint(hints.next_step(session, self.mouse.tool))
+        self._show_hint("" if self.layers.hidden else hints.next_step(session, self.mouse.tool))
 
     def _show_frame_row(self) -> None:
-        shown = self.session.project.images.frame_count(self.session.key.path) > 1
+        shown = self.frame_strip.has_sequence()
         self._frame_row.setVisible(shown)
         if shown:
             self.frame_strip.follow()

@@ -1,5 +1,6 @@
-"""The frames of a video or a stack as a strip, on which a click goes to a frame."""
+"""The frames of a video, a stack or a tracked folder as a strip, on which a click goes to a frame."""
 
+import posixpath
 import time
 from collections.abc import Callable
 
@@ -10,8 +11,9 @@ from qtpy.QtWidgets import QWidget
 
 from napari_aam.core.verdicts import FAIR_SCORE
 from napari_aam.gui.style import ERROR_TEXT, STATUS_COLOURS, TRACK
+from napari_aam.labelling.sequence import SequenceImages
 from napari_aam.labelling.session import Session
-from napari_aam.project.records import Status
+from napari_aam.project.records import Key, Status
 
 _MAX_BARS = 300
 _SCORED = (Status.PROPOSED, Status.ACCEPTED)
@@ -28,15 +30,28 @@ class FrameStrip(QWidget):
         self._session, self._perform = session, perform
         self._measured: tuple = ()
         self._not_before = 0.0
+        self._tracked_folders: set[str] = set()
+        self._stills: dict[str, int] = {}  # The frame that each is, if the sequence is a folder.
+        self._count = 1
 
-    @property
-    def _count(self) -> int:
-        return max(self._session.project.images.frame_count(self._session.key.path), 1)
+    def has_sequence(self) -> bool:
+        """Whether the image is a frame of a file, or a still in a folder that has been tracked."""
+        project, key = self._session.project, self._session.key
+        if project.images.frame_count(key.path) > 1:
+            return True
+        folder = posixpath.dirname(key.path)
+        if self._session.record.tracked:
+            self._tracked_folders.add(folder)
+        return folder in self._tracked_folders
 
     def follow(self) -> None:
         project, key, started = self._session.project, self._session.key, time.monotonic()
+        self._count = len(self._stills) if key.path in self._stills else project.images.frame_count(key.path)
         subject = (key.path, key.object, project.revision)
         if subject != self._measured and (subject[:2] != self._measured[:2] or started >= self._not_before):
+            frames = SequenceImages(project, key)
+            self._stills = {path: frame for frame, path in enumerate(frames.stills)}
+            self._count = len(frames)
             bars = min(self._count, _MAX_BARS)
             self.bars, self._measured = {}, subject
             for status in (
@@ -47,9 +62,11 @@ class FrameStrip(QWidget):
                 Status.TO_CHECK,
             ):
                 for other in project.having(status):
-                    if other.path == key.path and other.object == key.object:
+                    if other.object == key.object and (other.path == key.path or other.path in self._stills):
                         score = (project.summary(other).score or 0) if status in _SCORED else 1
-                        old, height = self.bars.get(bar := other.frame * bars // self._count, (None, 1))
+                        old, height = self.bars.get(
+                            bar := self._frame(other) * bars // self._count, (None, 1)
+                        )
                         self.bars[bar] = status, min(score, height) if old is status else score
             # Going through a long video after every edit would slow the window.
             self._not_before = started + 20 * (time.monotonic() - started)
@@ -63,7 +80,7 @@ class FrameStrip(QWidget):
             tall = max(score * height, 5)
             colour = QColor(ERROR_TEXT if score < FAIR_SCORE else STATUS_COLOURS[status])
             painter.fillRect(QRectF(bar * width, height - tall, width, tall), colour)
-        middle = (self._session.key.frame + 0.5) * self.width() / self._count
+        middle = (self._frame(self._session.key) + 0.5) * self.width() / self._count
         painter.fillRect(QRectF(middle - 2, 0, 4, height), Qt.GlobalColor.black)
         painter.fillRect(QRectF(middle - 1, 0, 2, height), Qt.GlobalColor.white)
 
@@ -75,7 +92,10 @@ class FrameStrip(QWidget):
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         if event:
-            self._go(self._session.key.frame - int(np.sign(event.angleDelta().y())))
+            self._go(self._frame(self._session.key) - int(np.sign(event.angleDelta().y())))
+
+    def _frame(self, key: Key) -> int:
+        return self._stills.get(key.path, key.frame)
 
     def _go(self, frame: int) -> None:
         self._perform(lambda: self._session.navigator.go_to_frame(frame))

@@ -92,8 +92,6 @@ def description(session: Session) -> str:
 
 def model_state(session: Session) -> str:
     count = session.proposer.model.image_count if session.proposer else 0
-    if session.assistant.progress:
-        return session.assistant.progress
     if _is_learning(session):
         return "Model: learning…"
     unit = "object" if session.proposer and session.proposer.model.several else "image"

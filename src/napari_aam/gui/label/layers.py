@@ -66,7 +66,9 @@ class SessionLayers:
         self._marker_scale: float = session.project.settings.get("marker scale", _marker_scale, 1)
         self.rows = np.empty(0, int)  # The landmark in each row of the points layer.
         self.others: dict[Any, Array] = {}  # The shapes of the image's other objects.
+        self.hidden = False
         self._layers: dict[str, Any] = {}
+        self._to_show: list[Layer] = []  # Those that were visible before the overlays were hidden.
         self._edits = LayerEdits(
             viewer, session, lambda: self.all, self._restore, self.said.emit, self.failed.emit
         )
@@ -174,6 +176,17 @@ class SessionLayers:
         self.draw()
         self.session.project.settings.set("marker scale", self._marker_scale)
 
+    def set_hidden(self, hidden: bool) -> None:
+        """Hide all but the image, or show it again. A layer that the user has hidden stays so."""
+        self.hidden = hidden
+        with self._edits.own_change():
+            if hidden:
+                self._to_show += [layer for layer in self._layers.values() if layer.visible]
+            for layer in self._to_show:
+                layer.visible = not hidden
+        if not hidden:
+            self._to_show.clear()
+
     def activate(self) -> None:
         """Make the points the active layer, so that they receive the keys and the mouse."""
         if self._present(LayerName.LANDMARKS) is not None:
@@ -265,6 +278,8 @@ class SessionLayers:
         layer.locked = True
         turn_upright(layer, self.session)
         insert_layer(self.viewer, layer)
+        if self.hidden:
+            self.set_hidden(True)
         self._connect(layer)
 
     def _connect(self, layer: Any) -> None:

@@ -63,6 +63,7 @@ class MouseGestures:
         modifiers = {str(getattr(key, "name", key)) for key in event.modifiers}
         if (
             not ours
+            or self._layers.hidden
             or event.handled
             or event.button != 1
             or "Alt" in modifiers

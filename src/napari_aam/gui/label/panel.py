@@ -58,6 +58,7 @@ class LabelPanel(Panel):
         super().__init__(napari_viewer)
         self.editor: ProjectEditor | None = None
         self._offer: Path | None = None
+        self._in_view = True
         self.open_button = self.button("Open folder…", self._ask_folder)
         self.import_button = self.button("Import…", self.import_file, "Import labels from another tool")
         self.export_button = self.button("Export…", self._export, "TPS, CSV, .pts and more")
@@ -77,6 +78,9 @@ class LabelPanel(Panel):
         self.setAcceptDrops(True)
         self._scroll.installEventFilter(self)
         self.workspace.open_requested.connect(self._open_in_front)
+        self.workspace.import_requested.connect(self._import_missing)
+        self.workspace.showing_changed.connect(self._make_way)
+        self.in_view_changed.connect(self._set_in_view)
         self.workspace.layer_owners.add(self)
         self.workspace.review_requested.connect(self.review)
         self.viewer.layers.events.inserted.connect(self._offer_dropped_file)
@@ -141,7 +145,7 @@ class LabelPanel(Panel):
             frames = range(len(planes))
             self._offer_to_save(planes, lambda file: open_files([ImageFile(file, frame=at) for at in frames]))
 
-        self._bring_to_front()
+        self.bring_to_front()
         on_screen = planes[0].at(self.viewer.dims.point)
         shown = planes.index(on_screen) if on_screen in planes else 0
         self.status.run("Opening", lambda: source_files(planes), open_or_save)
@@ -226,16 +230,23 @@ class LabelPanel(Panel):
             QTimer.singleShot(0, lambda: self.open_path(path))
 
     def _open_in_front(self, path: Path, labeller: str) -> None:
-        self._bring_to_front()
+        self.bring_to_front()
         if labeller:
             self.status.run("Opening", lambda: open_blind_repeat(path, labeller), self._show)
         else:
             self.open_path(path)
 
-    def _bring_to_front(self) -> None:
-        if dock := self.parentWidget():
-            dock.show()
-            dock.raise_()
+    def _import_missing(self, labels: Labels, then: Callable[[], None]) -> None:
+        with self.status.reporting():
+            self.open_folder(folder_of(labels), lambda editor: editor.bulk.import_missing(labels, then))
+
+    def _set_in_view(self, in_view: bool) -> None:
+        self._in_view = in_view
+        self._make_way()
+
+    def _make_way(self) -> None:
+        if self.editor:
+            self.editor.set_hidden(bool(self.workspace.showing) and not self._in_view)
 
     def _offer_to_save(self, planes: Sequence[Plane], then: Callable[[Path], None]) -> None:
         if folder := ask_folder(self, "Labels are kept beside image files. Save the images in"):
