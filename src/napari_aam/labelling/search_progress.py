@@ -57,7 +57,7 @@ class Searches:
 
         self._tasks.start(name, watched, then, failed, urgent=urgent)
 
-    def cancel(self) -> None:
-        """Stop every search. Nothing that they have found is stored."""
-        for name in self.running:
+    def cancel(self, *spared: str) -> None:
+        """Stop every search but the `spared`. Nothing that they have found is stored."""
+        for name in self.running.keys() - spared:
             self._tasks.cancel(name)

@@ -136,6 +136,19 @@ def test_a_long_search_shows_its_progress_and_can_be_cancelled(person, name, mon
     assert line.isHidden() and name not in session.tasks and session.record == before
 
 
+def test_fit_all_takes_over_from_the_searches_in_the_background(person, monkeypatch):
+    over, assistant = threading.Event(), person.session.assistant
+    monkeypatch.setattr("napari_aam.labelling.bulk.fit_all", lambda *_, **__: (0, []))
+    person.session.project.settings.set("several", True)
+    for name in ("fit", "ahead", "others"):
+        assistant.searches.start(name, "scan.tif", lambda: over.wait(10), lambda _: None)
+    person.editor.bulk.fit_all()
+    left = list(assistant.searches.running)
+    person.panel.status.cancel()
+    over.set()
+    assert left == ["fit"]
+
+
 def test_a_search_that_waits_for_another_large_image_can_be_cancelled(person, monkeypatch, qtbot):
     monkeypatch.setattr(searching, "_LARGE_PIXELS", 0)
     monkeypatch.setattr("napari_aam.aam.objects.expecting", lambda model, _: model)

@@ -45,6 +45,9 @@ class BulkActions:
 
     def fit_all(self) -> None:
         self._propose("Fitting", bulk.fit_all, "worst first", "Fitted {}. The worst come first.")
+        if self._session.objects.several:
+            # It searches every image, and would wait for a large one that is being searched already.
+            self._session.assistant.searches.cancel("fit")
 
     def track(self) -> None:
         key = self._session.key

@@ -48,7 +48,7 @@ class ProjectEditor(QWidget):
         self.images = ImageList(session, self.perform)
         self.frame_strip, self._frame_row = FrameStrip(session, self.perform), QWidget()
         self.bulk = BulkActions(session, self.images, status, workspace)
-        self.search_line = SearchLine(session.assistant.searches)
+        self.search_line = SearchLine(session.assistant.searches, status)
         self.gallery: Gallery | None = None
         self.buttons: dict[str, QPushButton] = {}
         self.title, self.details, self.model_state = PlainLabel(), PlainLabel(), PlainLabel()
