@@ -157,5 +157,12 @@ def test_the_label_panel_s_overlays_make_way_for_a_fit(panels, qtbot, tmp_path):
     assert points.visible
     run(qtbot, fit, fit.fit_button)
     assert (image.visible, points.visible, hint.visible) == (True, False, False)
+    label.editor.session.edit.place_many({0: None})
     label.in_view_changed.emit(True)
     assert (points.visible, hint.visible, names.visible) == (True, True, False)
+    np.testing.assert_array_equal(points.data, label.editor.session.shape[1:])
+    label.in_view_changed.emit(False)
+    assert not points.visible
+    label.editor.perform(label.editor.session.undo)
+    assert points.visible
+    label.close_project()

@@ -108,6 +108,7 @@ class ProjectEditor(QWidget):
         """Run a command or a gesture, and show any error. It is ignored while a worker is writing."""
         if self.bulk.is_writing:
             return
+        self.set_hidden(False)  # A key must not change points that cannot be seen.
         if not self.status.busy:
             self.status.say("")
         if self.viewer.layers.selection.active not in self.layers.all:
