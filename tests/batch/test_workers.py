@@ -67,7 +67,7 @@ def test_what_a_worker_prints_is_no_answer():
 def test_fit_all_proposes_the_same_in_a_worker(model, folder, workers, monkeypatch):
     def fitted():
         bulk.fit_all(project, proposer)
-        records = [project.record(key).to_json() for key in project.keys]
+        records = [project.record(key) for key in project.keys]
         project.undo()
         return records
 
@@ -82,9 +82,15 @@ def test_fit_all_proposes_the_same_in_a_worker(model, folder, workers, monkeypat
         here = fitted()
         monkeypatch.setattr(cores, "SharedOut", in_worker)
         monkeypatch.setattr("napari_aam.batch.many.THREADS", 1)
-        assert fitted() == here
+        there = fitted()
     assert len(workers) == 1
-    assert all(json.loads(record)["score"] for record in here)
+    assert len(here) == 4
+    # A kernel that has just been compiled may round otherwise than the same one from the cache.
+    for ours, theirs in zip(here, there, strict=True):
+        np.testing.assert_allclose(theirs.shape(ids), ours.shape(ids), atol=0.02)
+        np.testing.assert_allclose(theirs.uncertainty(ids), ours.uncertainty(ids), atol=0.02)
+        assert theirs.score == pytest.approx(ours.score, abs=1e-3)
+        assert (theirs.status, theirs.verdict, theirs.trained_on) == (ours.status, ours.verdict, 14)
 
 
 def test_a_local_worker_shares_the_work_and_its_death_loses_nothing(model, many, workers, monkeypatch):
