@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import pytest
 import tifffile
 from PIL import Image
 from pydicom import Dataset
@@ -32,13 +33,19 @@ def save_turned(path, upright, tag):
     return path
 
 
+def set_rotation(stream, degrees, mirror=False):
+    if not hasattr(stream, "set_display_rotation"):
+        pytest.skip("this PyAV reads a video's rotation, but cannot write it")
+    stream.set_display_rotation(degrees, hflip=bool(mirror))
+
+
 def save_video(path, codec, degrees=0, mirror=False, pixel_width=1, cut=0):
     """Forty frames, in which a bar moves two pixels a frame. The first `cut` packets are left out."""
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, options={"g": "8", "bf": "2"}, width=96, height=48)
         stream.codec_context.sample_aspect_ratio = Fraction(pixel_width)
         if degrees or mirror:
-            stream.set_display_rotation(degrees, hflip=bool(mirror))
+            set_rotation(stream, degrees, mirror)
         packets = []
         for number in range(40):
             pixels = np.zeros((48, 96, 3), np.uint8)

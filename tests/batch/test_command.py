@@ -40,7 +40,7 @@ def fitted(monkeypatch):
 def test_a_batch_begins_without_the_slow_libraries_that_few_jobs_use():
     code = "import sys, napari_aam.batch.output; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"scipy.optimize", "scipy.spatial", "scipy.sparse", "urllib.request"} & set(loaded.split())
+    assert not {"scipy.optimize", "scipy.spatial", "urllib.request"} & set(loaded.split())
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals to a process group")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from formats_kit import assert_shapes, read_text, touch_images
+from image_kit import set_rotation
 from PIL import Image, ImageOps
 
 from napari_aam import ImageFile, Labels, Scheme, list_images, read_landmarks, write_landmarks
@@ -105,7 +106,7 @@ def test_deeplabcut_predictions_are_in_the_upright_video(tmp_path):
     av = pytest.importorskip("av")
     with av.open(tmp_path / "clip.mp4", "w") as container:
         stream = container.add_stream("mpeg4", rate=10, width=80, height=60)
-        stream.set_display_rotation(-90)
+        set_rotation(stream, -90)
         for _ in range(3):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((60, 80, 3), np.uint8))))
         container.mux(stream.encode())
