@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module, reload
 
@@ -76,3 +77,44 @@ def test_another_process_compiles_once_while_work_waits(tmp_path, monkeypatch, q
     warming._load_kernels(lambda: None)
     assert len(jobs) == 1
     assert not toy.double.stats.cache_misses
+
+
+# The program ends once the loader has begun an endless job, and prints whether that was stopped in time.
+ENDS_EARLY = """
+import atexit, importlib, sys, threading
+from qtpy.QtCore import QCoreApplication
+from napari_aam.gui import warming
+import toy_kernel
+
+def load_for_ever():
+    while True:
+        importlib.reload(toy_kernel).double(1)
+        begun.set()
+
+def start_compiler(start=warming._start_compiler):
+    begun.set()
+    return start()
+
+application, begun = QCoreApplication([]), threading.Event()
+if sys.argv[1] == "loading":
+    toy_kernel.double(1)
+warming.first_kernels.listed = lambda: ["toy_kernel:double (int64,)"]
+warming._run_every_kernel, warming._start_compiler = load_for_ever, start_compiler
+warming._COMPILER = ("-c", "import sys; sys.stdin.read()")
+warming._QUIET_SECONDS = 0
+warming.warm_up()
+atexit.register(lambda: print(warming.is_compiling()))
+begun.wait()
+"""
+
+
+@pytest.mark.parametrize("job", ["loading", "compiling"])
+def test_the_loader_stops_before_a_program_ends_and_does_not_wait_for_the_compiler(tmp_path, job):
+    (tmp_path / "toy_kernel.py").write_text(TOY)
+    read_end, write_end = os.pipe()  # The compiler goes on until this is closed.
+    with os.fdopen(read_end) as given, os.fdopen(write_end, "w"):
+        command = [sys.executable, "-c", ENDS_EARLY, job]
+        ended = subprocess.run(
+            command, cwd=tmp_path, stdin=given, capture_output=True, text=True, timeout=120
+        )
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "False\n", "")

@@ -49,11 +49,21 @@ def warm_up() -> None:
     def load() -> None:
         try:
             _load_kernels(wait_for_window)
+        except (Cancelled, RuntimeError):  # The second is Python's refusal of new threads at its exit.
+            if threading.main_thread().is_alive():
+                raise
         finally:
             _compiling.clear()
 
     _compiling.set()
-    threading.Thread(target=load, name="napari-aam kernels", daemon=True).start()
+    # Python ends a daemon thread wherever it stands, and inside compiled code that aborts the process.
+    threading.Thread(target=load, name="napari-aam kernels").start()
+
+
+def _cancel_at_exit() -> None:
+    """Raise `Cancelled` if the program has ended, and Python is only waiting for its other threads."""
+    if not threading.main_thread().is_alive():
+        raise Cancelled
 
 
 class _NotCached(Exception):
@@ -98,10 +108,11 @@ class _LoadGate(Listener):
             and threading.current_thread() is not threading.main_thread()
         ):
             turn, keeping = self._turn, threading.current_thread() is self._keeper
+            if keeping:
+                _cancel_at_exit()
             while not (keeping or self.open.wait(0.05) or self._turn != turn):
                 report("Waiting")
-                if not threading.main_thread().is_alive():
-                    raise Cancelled
+                _cancel_at_exit()
             if self.open.is_set() or not keeping:  # Otherwise a proposal is waiting for these kernels.
                 self._wait_for_window()
         self._depths[threading.get_ident()] += 1
@@ -134,6 +145,7 @@ def _wait_until_settled(wait_for_window: Callable[[], None]) -> None:
     """Let the window open its first image, which is many times slower beside a thread that imports."""
     start = busy_at = time.monotonic()
     while (asked := time.monotonic()) - busy_at < _QUIET_SECONDS and asked - start < _MOST_SECONDS_TO_SETTLE:
+        _cancel_at_exit()
         wait_for_window()
         if time.monotonic() - asked > INLINE_SECONDS:
             busy_at = time.monotonic()
@@ -149,16 +161,26 @@ def _run_every_kernel() -> None:
 def _start_compiler() -> subprocess.Popen[bytes]:
     # It outlives a window that is closed early, so that the next launch has nothing to compile.
     command = [sys.executable, "-P", *_COMPILER]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(command, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
 
 def _compile_elsewhere(gate: _LoadGate) -> None:
     """Wait for the compiler. Training and proposals go on as soon as it has done their kernels."""
-    with _started_early.pop() if _started_early else _start_compiler() as compiler:
-        assert compiler.stdout
-        if compiler.stdout.readline():
-            with install_listener("numba:compile", _CompileGuard()):
-                for line in first_kernels.listed():
-                    with suppress(_NotCached, AttributeError):  # The list may be outdated.
-                        first_kernels.load_kernel(line)
-            gate.let_through()
+    compiler = _started_early.pop() if _started_early else _start_compiler()
+    assert compiler.stdout
+    _wait_for(compiler.stdout.readline)
+    with install_listener("numba:compile", _CompileGuard()):
+        for line in first_kernels.listed():
+            with suppress(_NotCached, AttributeError):  # The list may be outdated.
+                first_kernels.load_kernel(line)
+    gate.let_through()
+    _wait_for(compiler.communicate)
+
+
+def _wait_for(call: Callable[[], object]) -> None:
+    """Make a call that blocks on the compiler, without keeping a program alive that has ended."""
+    waiting = threading.Thread(target=call, daemon=True)
+    waiting.start()
+    while waiting.is_alive():
+        _cancel_at_exit()
+        waiting.join(0.05)
