@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import scipy
 from occlusion_kit import cover, scenes
 
 from napari_aam import FastRobustPCA
+from napari_aam.occlusion.pca.outliers import _box_means
 
 
 @pytest.fixture(scope="module", params=[(False, 20), (True, 20), (False, 90)])
@@ -55,3 +57,10 @@ def test_sub_samplings_cover_the_whole_the_slices_and_the_quadrants(case):
     rows, columns = np.divmod(case[0].sub_subspaces.points[:11].astype(int), 60)
     assert np.ceil(np.ptp(rows, axis=1) / 8).tolist() == [6, 2, 2, 2, 6, 6, 6, 3, 3, 3, 3]
     assert np.ceil(np.ptp(columns, axis=1) / 10).tolist() == [6, 6, 6, 6, 2, 2, 2, 3, 3, 3, 3]
+
+
+@pytest.mark.parametrize("radius", [1, 9, 10, 60])
+def test_neighbourhoods_of_any_width_are_averaged_as_scipy_does(radius):
+    plane = np.random.default_rng(0).uniform(-3, 3, (37, 101)).astype(np.float32)
+    expected = scipy.ndimage.uniform_filter(plane, 2 * radius + 1, mode="nearest")
+    np.testing.assert_allclose(_box_means(plane, radius), expected, atol=1e-5)

@@ -35,6 +35,8 @@ _CLEAR_OUTLIER = 3
 # The histogram's weight against a uniform one, and the share of the pixels at which it has half of that.
 # Trusting it more finds flat occluders sooner, but also masks parts of the object that have their colour.
 _HISTOGRAM_WEIGHT, _HISTOGRAM_PRIOR = 0.8, 0.02
+# A running sum costs the same at any width, but does not vectorise, so it is slower below this one.
+_WIDTH_FOR_RUNNING_SUM = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,9 +191,19 @@ def _box_means(plane: Array, radius: int) -> Array:
             sums[column] += scale * (entering[column] - full * leaving[column])
         if row >= 0:
             line[:radius], line[radius + columns :] = sums[0], sums[-1]
-            target = means[row]
-            for shift in range(width):
-                shifted = line[shift:]
-                for column in range(columns):
-                    target[column] += shifted[column]
+            _add_window_sums(line, width, means[row])
     return means
+
+
+@kernel
+def _add_window_sums(line: Array, width: int, sums: Array) -> None:
+    if width < _WIDTH_FOR_RUNNING_SUM:
+        for shift in range(width):
+            shifted = line[shift:]
+            for k in range(len(sums)):
+                sums[k] += shifted[k]
+    else:
+        ahead, total = line[width - 1 :], line[: width - 1].sum()
+        for k in range(len(sums)):
+            sums[k] += total + ahead[k]
+            total += ahead[k] - line[k]
