@@ -122,3 +122,20 @@ def test_the_image_tells_a_label_that_is_off_its_object_from_a_fit_that_is():
     changed = replace(evaluation, experiment=experiment, fits={"blend": fits._replace(shapes=fitted)})
     kinds = {suspect.row: suspect.kind for suspect in aam.audit(changed)}
     assert (kinds[0], kinds[1]) == ("wrong image", "hard to fit")
+
+
+def test_a_persons_point_is_not_replaced_among_accepted_proposals(labels):
+    corrected = labels.shapes[5].copy()
+    corrected[4] += (25, -15)
+    assert [suspect.kind for suspect in audited(labels, {5: corrected})] == ["far off"]
+    cells = [None if row < 6 else "all" for row in range(len(labels))]
+    [suspect] = audited(replace(labels, columns={"model_points": cells}), {5: corrected})
+    assert (suspect.row, suspect.repair) == (5, None)
+
+
+def test_clicks_are_not_judged_by_the_scatter_of_accepted_proposals(labels):
+    shapes, random = labels.shapes.copy(), np.random.default_rng(0)
+    shapes[:4] += random.normal(0, 7, shapes[:4].shape)
+    assert audited(labels, dict(enumerate(shapes)))
+    cells = [None if row < 4 else "all" for row in range(len(labels))]
+    assert audited(replace(labels, columns={"model_points": cells}), dict(enumerate(shapes))) == []

@@ -87,7 +87,8 @@ def test_a_group_stays_on_one_side(tmp_path, oracles, group):
 def test_objects_of_one_image_stay_together_and_start_from_their_boxes(labels, oracles):
     evaluation = aam.evaluate(labels.select([0, 1, 2, 0]), folds=3)
     assert (oracles[0].fitted, sorted(oracles[0].seen)) == ([0, 0], [1, 2])
-    assert [[box is not None for box in model.boxes] for model in oracles] == [[True, True], [False], [False]]
+    assert [[box is not None for box in model.boxes] for model in oracles] == [[True, True], [True], [True]]
+    assert "the true box is the start for 4 of them" in evaluation.notes[-1]
     assert evaluation.names == ["0.png, object 1", "1.png", "2.png", "0.png, object 2"]
 
 
@@ -176,3 +177,10 @@ def test_a_held_out_set_is_read_in_the_channel_that_was_trained_on(labels, oracl
     chosen = replace(labels, images=[aam.ImageFile(path, channel=1) for path in labels.images])
     aam.evaluate(chosen.select(range(9)), test=labels.select(range(9, 12)))
     assert (oracles[0].seen, oracles[0].fitted) == (list(range(9)), [9, 10, 11])
+
+
+def test_errors_against_a_models_own_points_are_said_to_be_low(labels, oracles):
+    assert not any("a model's" in note for note in aam.evaluate(labels).notes)
+    cells = ["all", "all", "1; 2; 3; 4", "5; 6; 7; 8"] + [None] * 8
+    notes = aam.evaluate(replace(labels, columns={"model_points": cells})).notes
+    assert notes[-1].startswith("25% of the labelled points are a model's")

@@ -55,3 +55,15 @@ def test_the_inner_points_of_curves_slide(tmp_path):
     assert (tmp_path / "s.csv").read_text() == "before,slide,after\n1,3,4\n3,4,2\n"
     with pytest.raises(ValueError, match="no curve"):
         write_landmarks(Labels(images, [KITE], Scheme.numbered(4)), tmp_path / "s.csv", "sliders")
+
+
+def test_tps_says_when_an_id_is_repeated(tmp_path):
+    def notes(ids):
+        images = [tmp_path / "a.tif", tmp_path / "b.tif"]
+        for image in images:
+            tifffile.imwrite(image, np.zeros((50, 50), np.uint8))
+        labels = Labels(images, [KITE + 10] * 2, Scheme.numbered(4), {"id": ids})
+        return [note for note in write_landmarks(labels, tmp_path / "out.tps") if "Several objects" in note]
+
+    assert "the ID oak" in notes(["oak", "oak"])[0]
+    assert not notes(["oak", "ash"])

@@ -22,7 +22,7 @@ def test_fit_all_review_and_accept_in_bulk(session, monkeypatch):
     assert bulk.fit_all(session.project, session.proposer) == (4, [])
     assert session.project.record(session.key) == mine
     session.navigator.arrange("best first")
-    assert [key.path[0] for key in session.queue.keys] == list("654321")
+    assert [key.path[0] for key in session.queue.keys] == list("265431")  # What has been begun comes first.
     session.navigator.arrange("worst first", Status.PROPOSED, below=0.55)
     assert [key.path[0] for key in session.queue.keys] == list("345")
     assert bulk.accept_above(session.project, 0.5) == 2

@@ -9,9 +9,9 @@ from napari_aam.model.procrustes import object_size
 
 def description(parts: ModelParts, preset: str, image_count: int) -> str:
     """See `Model.summary`."""
-    finest = parts.levels[-1]
+    finest, unit = parts.levels[-1], "object" if parts.several else "image"
     lines = [
-        f"{preset.capitalize()} model of {len(parts.scheme)} landmarks, from {plural(image_count, 'image')}",
+        f"{preset.capitalize()} model of {len(parts.scheme)} landmarks, from {plural(image_count, unit)}",
         f"{'Mesh' if isinstance(finest.warp, MeshWarp) else 'Patches'}, {finest.features} features",
     ]
     for number, level in enumerate(parts.levels, 1):

@@ -1,5 +1,6 @@
 """The scores that divide good fits from fair, doubtful and failed ones, and the words for each."""
 
+import math
 from collections.abc import Sequence
 
 # The least score of each verdict. Higher ones pass fewer bad fits, and send more good ones to be checked.
@@ -15,6 +16,11 @@ VERDICTS = {
 def verdict_of(score: float, reasons: Sequence[str]) -> str:
     words = next(words for least, words in VERDICTS.items() if score >= least)
     return f"{words.partition(':')[0]}: {'; '.join(reasons)}" if reasons else words
+
+
+def score_figure(score: float) -> str:
+    """Two decimals, rounded down, so that no score seems to reach a verdict's threshold that it misses."""
+    return f"{math.floor(score * 100 + 1e-9) / 100:.2f}"
 
 
 def is_failure(score: float | None, verdict: str | None) -> bool:

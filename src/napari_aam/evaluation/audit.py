@@ -15,6 +15,7 @@ from napari_aam.evaluation.label_evidence import ImageEvidence, ShapeEvidence
 from napari_aam.evaluation.result import Evaluation
 from napari_aam.model.procrustes import fit_similarity
 from napari_aam.model.symmetry import find_mirror_order
+from napari_aam.project.exchange import placed_by_model
 
 _SUSPECT_DEVIATION = 8.0  # Standard deviations beyond which a point is suspect.
 _WHOLLY_OFF = 4.0  # If the median point is this many standard deviations off, the whole shape is wrong.
@@ -101,7 +102,12 @@ class _Audit:
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation, self._shapes = evaluation, evaluation.labels.shapes
         self._fits, scheme = evaluation.fits[evaluation.fitters[0]], evaluation.labels.scheme
-        self._distribution = distribution = ErrorDistribution.of(self._shapes, self._fits.shapes, scheme)
+        # Accepted proposals lie far closer to a fit than clicks do, and would make every click look wrong.
+        by_model = placed_by_model(evaluation.labels)
+        self._mostly_by_model = 2 * by_model.sum() > np.isfinite(self._shapes[..., 0]).sum()
+        clicked = np.where(by_model[..., None], np.nan, self._shapes)
+        usual = clicked if np.isfinite(clicked + self._fits.shapes).any() else self._shapes
+        self._distribution = distribution = ErrorDistribution.of(usual, self._fits.shapes, scheme)
         self._deviations = np.array([distribution.deviations(*pair) for pair in enumerate(self._shapes)])
         placed = np.where(np.isnan(self._shapes[..., 0]), np.nan, self._deviations)
         self._wholly_off, self._usual = np.nanmedian(placed, axis=1) > _WHOLLY_OFF, np.nanmedian(placed)
@@ -226,6 +232,9 @@ class _Audit:
 
     def _far_off(self, row: int, far: Array) -> _Mistake | None:
         """The mistake of the fewest of the `far` points, worst first, that spoil the label's shape."""
+        # A model's own shapes vary less than real ones, so among them a person's correction looks odd.
+        if self._mostly_by_model:
+            return None
         shape, repair = self._shapes[row], self._shapes[row].copy()
         for count, index in enumerate(far, 1):
             repair[index] = self._fits.shapes[row, index]

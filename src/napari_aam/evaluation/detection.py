@@ -12,18 +12,33 @@ from napari_aam.images.reading import ImageSource
 
 
 class Detection(NamedTuple):
-    """One image's search: how many objects are `labelled` in it, `missed` of those, and `extra` to them."""
+    """One image's search.
+
+    `rows` are those of its labels in the experiment, and the first `missed` of them were not found.
+    `extras` (count, landmarks, 2) are the finds that lie on no label.
+    """
 
     image: str
-    labelled: int
+    rows: Array
     missed: int
-    extra: int
+    extras: Array
+
+    @property
+    def labelled(self) -> int:
+        return len(self.rows)
+
+    @property
+    def extra(self) -> int:
+        return len(self.extras)
 
 
-def detect(model: Model, image: ImageSource, name: str, truths: Array) -> Detection:
-    """Search an image, and pair each of its `truths` (objects, landmarks, 2) with at most one find on it."""
-    found = np.array([fit.shape for fit in model.find(image)])
-    located = truths[np.isfinite(truths).any(axis=(1, 2))]
-    overlapping = same_objects(located, found)
-    paired = int(overlapping[linear_sum_assignment(overlapping, maximize=True)].sum())
-    return Detection(name, len(truths), len(truths) - paired, len(found) - paired)
+def detect(model: Model, image: ImageSource, name: str, rows: Array, truths: Array) -> Detection:
+    """Search an image, and pair each of its `truths` (rows, landmarks, 2) with at most one find on it."""
+    found = np.reshape([fit.shape for fit in model.find(image)], (-1, len(model.scheme), 2))
+    located = np.isfinite(truths).any(axis=(1, 2))
+    overlapping = same_objects(truths[located], found)
+    pairs = np.transpose(linear_sum_assignment(overlapping, maximize=True))
+    labels, finds = pairs[overlapping[tuple(pairs.T)]].T
+    paired = rows[located][labels]
+    missed = np.setdiff1d(rows, paired)
+    return Detection(name, np.concatenate([missed, paired]), len(missed), np.delete(found, finds, axis=0))

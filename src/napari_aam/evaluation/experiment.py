@@ -77,11 +77,10 @@ class Experiment:
         images, names = subject_numbers(self.labels, None)[rows], image_names(self.labels)
         for image in with_progress(np.unique(images), "Finding objects"):
             own = rows[images == image]
+            truths = cache.reduced(self.labels.shapes[own])
             with watching(None):
-                found = detect(
-                    model, cache.images(own)[0], names[own[0]], cache.reduced(self.labels.shapes[own])
-                )
-            yield found
+                found = detect(model, cache.images(own)[0], names[own[0]], own, truths)
+            yield found._replace(extras=cache.enlarged(found.extras))
 
     def _fitters_of(self, model: Model) -> list[str]:
         every = [fitter for fitter in model.fitters if not FITTERS[fitter].slow]

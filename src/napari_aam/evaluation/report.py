@@ -207,7 +207,7 @@ class Report:
         )
         if detections := self.evaluation.detections:
             finding += f" {_search_outcome(detections)}"
-            finding += " For the errors, objects that share an image start in their boxes, missed or not."
+            finding += " For the errors, objects start in their true boxes, missed or not."
         if self.suspects:
             finding += f" Suspect labels ({len(self.suspects)}) count towards these figures."
         # Where every fit is good, the curves would otherwise be pressed against the axis.
@@ -291,10 +291,10 @@ class Report:
 
 
 def _search_outcome(detections: Sequence[Detection]) -> str:
-    labelled, missed, extra = np.sum([counts for _, *counts in detections], axis=0).tolist()
+    labelled, missed, extra = np.sum([(one.labelled, one.missed, one.extra) for one in detections], axis=0)
     return (
         f"Searching {plural(len(detections), 'image')} missed {missed} of "
-        f"{plural(labelled, 'labelled object')}, and found {extra} extra."
+        f"{plural(int(labelled), 'labelled object')}, and found {extra} extra."
     )
 
 
@@ -304,7 +304,7 @@ def _detections(detections: Sequence[Detection]) -> Section | None:
     finding = _search_outcome(detections)
     if any(one.extra for one in detections):
         finding += " An extra one may be an object that nobody labelled."
-    worst_first = sorted(detections, key=lambda one: -one.missed - one.extra)
-    table = ResultTable(["Image", "Labelled", "Missed", "Extra"], [list(one) for one in worst_first])
+    rows = [[one.image, one.labelled, one.missed, one.extra] for one in detections]
+    table = ResultTable(["Image", "Labelled", "Missed", "Extra"], rows)
     faulty = sum(bool(one.missed or one.extra) for one in detections)
     return Section("Missed and extra objects", finding, table, printed_rows=min(faulty, 5))

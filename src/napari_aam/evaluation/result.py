@@ -38,6 +38,7 @@ class Evaluation:
         What to know before trusting the errors.
     detections : tuple of Detection
         Where images hold several objects: each `image`, and how many are `labelled`, `missed` and `extra`.
+        The images with the most faults come first.
     experiment : Experiment
         The folds and options, with which `learning_curve` repeats the evaluation.
     rows : (objects,) ndarray

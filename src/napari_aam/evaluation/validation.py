@@ -24,11 +24,13 @@ from napari_aam.evaluation.result import Evaluation
 from napari_aam.fitting.fitters import FITTERS
 from napari_aam.formats.boxes import read_boxes
 from napari_aam.images.reading import ImageFile
+from napari_aam.project.exchange import placed_by_model
 from napari_aam.project.sources import only_confirmed, read_training_labels
 from napari_aam.training.presets import DEFAULT_PRESET
 
 _STARTS = {"search": "the model searches the image", "box": "the box around the true points"}
 _SEEN_NOTE = "If the model was trained on any of these images, its errors here are lower than on new ones."
+_NOTABLE_SHARE = 0.05  # Of the labelled points. Fewer from a model hardly change the errors.
 
 
 def evaluate(
@@ -133,12 +135,13 @@ def evaluate(
             " ".join([f"There are too few {what}: one is needed to train on and one to test.", *notes])
         )
     shares_image = _shares_image(labels)
-    tested = np.sort(np.concatenate([fold.test for fold in plan]))
-    starts, start_notes = _start_boxes(labels, tested, shares_image, start, boxes)
-    experiment = Experiment(labels, plan, starts, fitters, training, model, unit_steps)
-    detections: list[Detection] = []
     if several is None:
         several = shares_image.any() or bool(model and model.several)
+    tested = np.sort(np.concatenate([fold.test for fold in plan]))
+    # Where images hold several objects, even a lone label may have a neighbour that nobody labelled.
+    starts, start_notes = _start_boxes(labels, tested, shares_image | bool(several), start, boxes)
+    experiment = Experiment(labels, plan, starts, fitters, training, model, unit_steps)
+    detections: list[Detection] = []
     results = experiment.run(cache, detections=detections if several and start == "search" else None)
     fits = {fitter: found.select(tested) for fitter, found in results.items()}
     settings = {"Method": method + (f", grouped by {group}" if group else ""), "Start": _STARTS[start]}
@@ -156,8 +159,8 @@ def evaluate(
         cache.sizes[tested],
         fits,
         settings | _training_settings(experiment),
-        (*notes, *remarks, *start_notes),
-        tuple(detections),
+        (*notes, *remarks, *start_notes, *_model_points_note(labels.select(tested))),
+        tuple(sorted(detections, key=lambda one: -one.missed - one.extra)),
     )
 
 
@@ -169,11 +172,11 @@ def _usable(labels: Labels | PathLike) -> Labels:
 
 
 def _start_boxes(
-    labels: Labels, tested: Array, shares_image: Array, start: str, table: PathLike | None
+    labels: Labels, tested: Array, among_others: Array, start: str, table: PathLike | None
 ) -> tuple[Array, list[str]]:
     """The box (objects, 2, 2) that each object starts from, or NaN for a search, and notes on that."""
     true = np.array([box_around(shape) for shape in labels.shapes])
-    boxes = np.where((shares_image | (start == "box"))[:, None, None], true, np.nan)
+    boxes = np.where((among_others | (start == "box"))[:, None, None], true, np.nan)
     unboxed, notes = np.isin(np.arange(len(labels)), tested), []
     if table:
         if not are_files(labels):
@@ -185,11 +188,20 @@ def _start_boxes(
         if unboxed[tested].all():
             raise ValueError(f"{table} names none of the tested images, such as {labels.images[tested[0]]}.")
         if unboxed.any():
-            count = plural(int(unboxed.sum()), "object")
-            notes.append(f"{Path(table).name} has no box for {count}. Start there: {_STARTS[start]}.")
-    if start == "search" and (sharing := (shares_image & unboxed).sum()):
-        notes.append(f"{sharing} objects share an image with others, and start from their true box.")
+            lacking = plural(int(unboxed.sum()), "object")
+            notes.append(f"{Path(table).name} has no box for {lacking}. Start there: {_STARTS[start]}.")
+    if start == "search" and (count := int((among_others & unboxed).sum())):
+        notes.append(f"Images hold several objects, so the true box is the start for {count} of them.")
     return boxes, notes
+
+
+def _model_points_note(labels: Labels) -> list[str]:
+    share = placed_by_model(labels).sum() / np.isfinite(labels.shapes[..., 0]).sum()
+    note = (
+        f"{share:.0%} of the labelled points are a model's, accepted unchanged. The errors are therefore "
+        "lower than against a person's own clicks. To measure those, label some images again, blind."
+    )
+    return [note] if share >= _NOTABLE_SHARE else []
 
 
 def _on_channel_of(labels: Labels, test: Labels) -> Labels:

@@ -36,7 +36,7 @@ def files_of(planes: Sequence[Plane], search: bool = True) -> list[ImageFile | N
     info = readable_info(source) if Path(source).is_file() else None
     if info and tuple(info.size) == first.layer_size:
         if not stack and (ImageFile(source).frame is not None or info.frames == 1):
-            return [ImageFile(source)]
+            return [ImageFile(source)] * len(planes)
         if stack == (info.frames,):
             return [ImageFile(source, frame=plane.index[0]) for plane in planes]
         if stack == (info.channels,) and info.frames == 1 and not layer.rgb:

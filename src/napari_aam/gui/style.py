@@ -45,6 +45,7 @@ class LayerName:
     LABEL = "Labelled landmarks"
     DIFFERENCES = "Differences"
     EVALUATED = "Evaluated fit"
+    EXTRA_FINDS = "Extra finds"
     SUGGESTED = "Suggested landmarks"
     SUBSPACE_RECONSTRUCTION = "Subspace reconstruction"
     SUBSPACE_RESIDUAL = "Subspace residual"

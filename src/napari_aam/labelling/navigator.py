@@ -86,7 +86,10 @@ class Navigator:
         project, key = self._project, self._current.key
         if project.refresh():
             self._trainer.changes += 1
-            self.said.emit("Another window has changed this project. Its work is shown here too.")
+            # Other programs also write what is not on screen, such as the proposals for other images.
+            shown = (self._current.record, self._current.landmarks)
+            if key not in project or (project.record(key), project.landmarks) != shown:
+                self.said.emit("Another window has changed this project. Its work is shown here too.")
         self._trainer.follow_cache()
         if project.revision == self._current.revision:
             return

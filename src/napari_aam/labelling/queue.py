@@ -19,6 +19,8 @@ from napari_aam.project.store import Project
 ORDERS = ("suggested", "name", "worst first", "best first", "status")
 VARIED_COUNT = 10
 _MOST_COMPARED = 120
+# In an order by score, what has been begun comes first, and what needs no more work last.
+_STAGES = {Status.IN_PROGRESS: -1, Status.ACCEPTED: 1, Status.CONFIRMED: 2, **dict.fromkeys(SET_ASIDE, 3)}
 
 
 class Queue:
@@ -62,9 +64,8 @@ class Queue:
 
             def rank(key: Key) -> tuple:
                 status, score, _, corrections, _ = summary(key)
-                done = status is Status.CONFIRMED or status in SET_ASIDE
                 return (
-                    done,
+                    _STAGES.get(status, 0),
                     -sign * (key in empty),
                     score is None,
                     corrections is None,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.core.arrays import Array
 from napari_aam.core.counting import are_object_numbers, repeat_numbers
 from napari_aam.core.files import PathLike, in_real_folders
 from napari_aam.core.labels import Labels
@@ -75,18 +76,12 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     records = {key: _with_stated_scale(record, project.source(key)) for key, record in records.items()}
     shapes = np.array([record.shape(landmarks.ids) for record in records.values()])
     shapes = shapes.reshape(len(records), len(landmarks), 2)
-
-    def by_model(record: Record, unchecked: bool) -> str | None:
-        points = zip(landmarks.names, map(record.points.get, landmarks.ids), strict=True)
-        names = [n for n, p in points if p and p.origin is Origin.MODEL and not (unchecked and p.pinned)]
-        return "all" if len(names) == len(landmarks) else "; ".join(names) or None
-
     columns = _details(records.values()) | {
         "status": [record.status.value for record in records.values()],
         "mirrored": (other_hand(shapes) & (not landmarks.scheme.one_hand)).tolist(),
         **_judgements(records.values()),
-        "model_points": [by_model(record, unchecked=False) for record in records.values()],
-        "unchecked_points": [by_model(record, unchecked=True) for record in records.values()],
+        "model_points": [_model_points(record, landmarks) for record in records.values()],
+        "unchecked_points": [_model_points(record, landmarks, unchecked=True) for record in records.values()],
     }
     if any(key.object for key in project.keys if project.summary(key).status in {*FINISHED, *statuses}):
         columns["object"] = [key.object + 1 for key in records]
@@ -98,6 +93,20 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
 def listed_landmarks(cell: object, names: Sequence[str]) -> Sequence[str]:
     """Those of `names` that a cell of the column "model_points" or "unchecked_points" lists."""
     return names if cell == "all" else str(cell or "").split("; ")
+
+
+def placed_by_model(labels: Labels) -> Array:
+    """Which points (objects, landmarks) are where a model put them, by the column "model_points"."""
+    cells = labels.column("model_points")
+    listed = np.array([np.isin(labels.names, listed_landmarks(cell, labels.names)) for cell in cells], bool)
+    return listed.reshape(labels.shapes.shape[:2]) & np.isfinite(labels.shapes[..., 0])
+
+
+def _model_points(record: Record, landmarks: LandmarkSet, unchecked: bool = False) -> str | None:
+    """A cell that lists the points that a model placed, or only those that no person has looked at."""
+    points = zip(landmarks.names, map(record.points.get, landmarks.ids), strict=True)
+    names = [n for n, p in points if p and p.origin is Origin.MODEL and not (unchecked and p.pinned)]
+    return "all" if len(names) == len(landmarks) else "; ".join(names) or None
 
 
 def _judgements(records: Collection[Record]) -> dict[str, list[Any]]:
@@ -148,9 +157,10 @@ def training_set(project: Project) -> tuple[LandmarkSet, list[Key], Labels]:
     read, notes = _read(project, (key for key in project.keys if key in confirmed))
     keys, records = list(read), read.values()
     shapes = np.array([record.shape(landmarks.ids, pinned_only=True) for record in records])
-    labels = Labels(
-        [project.source(key) for key in keys], shapes, landmarks.scheme, _details(records), notes=notes
-    )
+    columns = _details(records) | {"model_points": [_model_points(record, landmarks) for record in records]}
+    if any(key.object for key in keys):
+        columns["object"] = [key.object + 1 for key in keys]
+    labels = Labels([project.source(key) for key in keys], shapes, landmarks.scheme, columns, notes=notes)
     usable = np.flatnonzero(np.isfinite(labels.shapes[..., 0]).sum(axis=1) >= 2).tolist()
     return landmarks, [keys[row] for row in usable], labels.select(usable)
 

@@ -7,11 +7,13 @@ from evaluation_kit import Oracle, numbered_set, oracles, true_shape  # noqa: F4
 from labelling_kit import mean_model, own_home  # noqa: F401
 from napari.components import ViewerModel
 from qtpy.QtCore import QPoint, Qt
+from tray_kit import assert_on, tray_model, trays, wings_of
 
 import napari_aam as aam
 from napari_aam.gui.evaluate.form import MODEL
 from napari_aam.gui.evaluate.panel import BETWEEN, EvaluatePanel
 from napari_aam.gui.label.panel import LabelPanel
+from napari_aam.gui.style import LayerName
 from napari_aam.project.exchange import import_labels, to_labels, training_labels
 
 SWAPPED = 5
@@ -242,3 +244,18 @@ def test_labels_from_a_file_reach_the_label_panel_ready_to_repair(evaluated, lab
     assert len(stored) == len(labels)
     np.testing.assert_array_equal(label.editor.session.shape, true_shape(SWAPPED))
     np.testing.assert_array_equal(stored.shapes[0], labels.shapes[0] + has_project)
+
+
+def test_a_row_of_missed_and_extra_objects_shows_them(panel, do):
+    labels = trays().select(range(6, 12))
+    shapes = labels.shapes.copy()
+    shapes[3] = (shapes[3] - shapes[3].mean(axis=0)) / 8 + (220, 220)  # Between four wings.
+    panel.workspace.set_labels(replace(labels, shapes=shapes), "trays")
+    panel.workspace.set_model(tray_model())
+    panel.form.kind.value = MODEL
+    do(panel.evaluate_button.native.click)
+    show(panel, do, "objects")
+    do(panel.report_view.choose, 0)
+    advice = panel.report_view.advice.text()
+    assert advice == "The search missed tray_2.jpg, object 4. The rings mark 1 extra find."
+    assert_on([panel.viewer.layers[LayerName.EXTRA_FINDS].data], wings_of(2)[3:4])

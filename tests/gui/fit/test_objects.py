@@ -8,6 +8,7 @@ from napari.components import ViewerModel
 from panel_kit import wait
 from tray_kit import assert_on, copy_trays, moving_wings, tray_model, trays, wings_of
 
+from napari_aam.gui.exchange import exporting
 from napari_aam.gui.fit.panel import FitPanel
 from napari_aam.gui.label.panel import LabelPanel
 from napari_aam.gui.style import LayerName
@@ -68,3 +69,14 @@ def test_all_objects_of_a_stack_are_fitted_and_tracked(qtbot, panel, tmp_path):
         assert_on(layer.data[:, 1:].reshape(truths.shape), truths)
         assert np.array_equal(layer.features["object"][::15], [1, 2, 1, 2])
     assert_on(stored(qtbot, panel, panel.stack_display.correct_button), truths)
+
+
+def test_every_object_of_an_image_is_exported(qtbot, panel, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(exporting, "ask_export", lambda _, labels, *rest: asked.append(labels))
+    panel.open_image(path := copy_trays(tmp_path / "trays", 2) / "tray_2.jpg")
+    press(qtbot, panel, panel.fit_button)
+    press(qtbot, panel, panel.handover.export_button)
+    [labels] = asked
+    assert list(map(str, labels.images)) == [str(path)] * 6
+    assert_on(labels.shapes, wings_of(2))

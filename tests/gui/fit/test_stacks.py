@@ -5,6 +5,7 @@ from napari.components import ViewerModel
 from panel_kit import distance, wait, wing_model, wings
 
 import napari_aam as aam
+from napari_aam.core.verdicts import score_figure
 from napari_aam.gui.fit.panel import FitPanel
 from napari_aam.gui.label.panel import LabelPanel
 from napari_aam.project.exchange import to_labels
@@ -64,7 +65,7 @@ def test_a_stack_file_is_tracked_from_the_frame_that_was_labelled(qtbot, panel):
     assert distance(shapes(layer), TRUTH) < 1
     assert layer.features["status"][::15].tolist() == ["proposed"] * 4 + ["confirmed", "proposed"]
     panel.viewer.dims.set_point(0, 1)
-    assert f"Frame 1: score {layer.features['score'][15]:.2f}" in panel.stack_display.caption.text()
+    assert f"Frame 1: score {score_figure(layer.features['score'][15])}" in panel.stack_display.caption.text()
 
 
 def test_a_box_starts_a_track_and_confirms_nothing(qtbot, panel):

@@ -132,3 +132,18 @@ def test_an_outline_that_crosses_itself_is_named_and_left_to_a_person(make_perso
     assert "accepts 4 of 5" in dialog.note.text() and "No score accepts 1" in dialog.note.text()
     assert bulk.accept_above(session.project, 0) == 4
     assert session.project.having(Status.PROPOSED) == [session.key]
+
+
+def test_fit_all_with_nothing_new_stays_on_the_image(fitted):
+    fitted.press("Shift-P")
+    fitted.session.navigator.go(key := fitted.session.queue.keys[7])
+    fitted.press("Shift-P")
+    assert (fitted.message, fitted.session.key) == ("There is nothing new to propose.", key)
+
+
+def test_what_is_left_after_accepting_in_bulk_comes_first(fitted, monkeypatch):
+    rescore(fitted, left := fitted.session.queue.keys[10:12], score=0.4, corrections=0.5)
+    monkeypatch.setattr(ThresholdDialog, "exec", lambda dialog: dialog.accept_button.click())
+    monkeypatch.setattr("napari_aam.gui.label.bulk_actions.GOOD_SCORE", 0.75)
+    fitted.press("Shift-Enter")
+    assert fitted.session.queue.keys[:2] == left and fitted.session.key == left[0]

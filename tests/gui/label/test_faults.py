@@ -14,7 +14,8 @@ from qtpy.QtWidgets import QLineEdit, QPushButton, QWidget
 from napari_aam.core.progress import Cancelled, report
 from napari_aam.gui.panel import Panel
 from napari_aam.labelling import learning
-from napari_aam.project.records import Key, Status
+from napari_aam.project.records import Key, Record, Status
+from napari_aam.project.store import Project
 
 
 def test_deleting_with_naparis_own_tool_marks_missing(person):
@@ -175,6 +176,14 @@ def test_a_second_window_follows_the_first(person, make_person, folder):
     person.editor.tick()
     assert "Another window" in person.message
     assert_array_equal(person.points.data[0], (5, 5))
+
+
+def test_work_elsewhere_in_the_project_does_not_replace_the_message(person, folder):
+    with Project(folder) as other:
+        other.commit(None, {Key("6.png"): Record(status=Status.SKIPPED)})
+    person.editor.tick()
+    assert "Another window" not in person.message
+    assert person.session.project.record(Key("6.png")).status is Status.SKIPPED
 
 
 def test_a_folder_that_cannot_be_opened_leaves_the_project_open(person, tmp_path):

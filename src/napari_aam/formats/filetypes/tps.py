@@ -187,7 +187,9 @@ def write(export: Export) -> dict[Path, str]:
     ids = [f"{one}_{fault}" if fault else one for one, fault in zip(export.ids, export.faults, strict=True)]
     text = tps_text(export, shapes, ids, keyed)
     marked = [one for one, fault in zip(ids, export.faults, strict=True) if fault]
+    repeated = [one for one, count in Counter(ids).items() if count > 1]
     notes = {
+        f"Several objects have the ID {listing(repeated)}. The geomorph export tells them apart.": repeated,
         "In tpsDig, reflected points do not lie on their images; export without reflection for that.": (
             shapes.reflected.any()
         ),

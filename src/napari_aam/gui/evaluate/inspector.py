@@ -29,7 +29,8 @@ from napari_aam.project.records import Key, Origin
 class LabelComparison(NamedTuple):
     """One object's `label`, on a file or a plane, and the `other` shape (landmarks, 2) that `title` names.
 
-    The camera zooms to `landmarks`, or shows the whole object if there are none.
+    The camera zooms to `landmarks`, or shows the whole object if there are none. `other` may instead be
+    (count, landmarks, 2), for objects elsewhere in the image.
     """
 
     label: Labels
@@ -139,17 +140,24 @@ class LabelInspector:
     def _draw(self, comparison: LabelComparison, plane: Plane | None) -> None:
         self._workspace.set_showing(self, plane is not None)
         [shape] = comparison.label.shapes
-        size, differs = marker_size(shape), (comparison.other != shape).any(axis=1)
-        # A semilandmark differs by its distance from the label's line.
-        nearest = Semilandmarks(comparison.label.scheme).slid_towards(shape, comparison.other)
-        ends = np.stack([nearest, comparison.other], axis=1)
-        self.layers.lines(LayerName.DIFFERENCES, ends[differs], plane, edge_color=WRONG, opacity=1)
-        others = np.where(differs[:, None], comparison.other, np.nan)
-        names = {NAME: comparison.label.names}
-        self.layers.points(comparison.title, others, plane, names, **ring_style(size, WRONG))
+        if comparison.other.ndim == 3:
+            self.layers.remove(LayerName.DIFFERENCES)
+            others, names = comparison.other.reshape(-1, 2), {}
+            points = np.vstack([shape, others])
+        else:
+            differs = (comparison.other != shape).any(axis=1)
+            # A semilandmark differs by its distance from the label's line.
+            nearest = Semilandmarks(comparison.label.scheme).slid_towards(shape, comparison.other)
+            ends = np.stack([nearest, comparison.other], axis=1)
+            self.layers.lines(LayerName.DIFFERENCES, ends[differs], plane, edge_color=WRONG, opacity=1)
+            others, names = (
+                np.where(differs[:, None], comparison.other, np.nan),
+                {NAME: comparison.label.names},
+            )
+            points = ends[list(comparison.landmarks) or slice(None)].reshape(-1, 2)
+        self.layers.points(comparison.title, others, plane, names, **ring_style(marker_size(shape), WRONG))
         # Enough of the object stays in sight to tell where a point belongs.
         least = 0.5 * np.nanmax(np.nanmax(shape, axis=0) - np.nanmin(shape, axis=0))
-        points = ends[list(comparison.landmarks) or slice(None)].reshape(-1, 2)
         low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
         corners = (low + high) / 2 + np.outer([-0.5, 0.5], np.maximum(1.3 * (high - low), least))
         if plane:

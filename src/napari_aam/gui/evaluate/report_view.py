@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import ComboBox
 from qtpy.QtWidgets import QWidget
 
+from napari_aam.core.labels import Labels
+from napari_aam.core.words import plural
 from napari_aam.evaluation.identifiers import PLACE
 from napari_aam.gui.choosers import narrow
 from napari_aam.gui.evaluate.inspector import LabelComparison, LabelInspector
@@ -20,6 +22,7 @@ from napari_aam.project.records import Origin
 
 if TYPE_CHECKING:
     from napari_aam.evaluation.report import Report
+    from napari_aam.evaluation.result import Evaluation
 
 _TITLES = {
     "fitters": "Errors",
@@ -37,6 +40,7 @@ _EMPTY_SECTION_TEXTS = {
     "learning": "Would more labels help? This trains again on a half, a quarter and so on of them.",
     "repeatability": "None of these images has been labelled twice. Start under “Label again, blind”.",
 }
+_WITH_IMAGES = ("images", "suspects", "objects")
 _IN_PROJECT = "The Label panel now has these labels. Press Repair or drag the points, and export there."
 
 
@@ -79,14 +83,16 @@ class ReportView(QWidget):
 
     def choose(self, line: int) -> None:
         """Go to the image on a `line` of the table."""
-        if not self.report or self.section.value not in ("images", "suspects"):
+        if not self.report or self.section.value not in _WITH_IMAGES:
             return
         comparison, self._line = self._comparison(self.report, line), None
         self._panel.status.say("")
         self._hide_buttons()
         with self._panel.status.reporting():
             self.inspector.show(comparison)
-            if self.section.value == "suspects":
+            if self.section.value == "objects":
+                self.advice.setText(_faults_in(self.report.evaluation, line))
+            elif self.section.value == "suspects":
                 suspect, self._line = self.report.suspects[line], line
                 self.advice.setText(suspect.advice)
                 if suspect.repair is not None and not isinstance(comparison.place, Plane):
@@ -122,10 +128,14 @@ class ReportView(QWidget):
         self.repair_button.visible = self.open_button.visible = False
 
     def _comparison(self, report: Report, line: int) -> LabelComparison:
+        if self.section.value == "objects":
+            detection = report.evaluation.detections[line]
+            label = report.evaluation.experiment.labels.select(detection.rows[:1].tolist())
+            return LabelComparison(label, _place_of(label), detection.extras, LayerName.EXTRA_FINDS, ())
         suspect = report.suspects[line] if self.section.value == "suspects" else None
         row = suspect.row if suspect else int(report.worst[line])
         label = report.evaluation.labels.select([row])
-        place = label.column(PLACE)[0] or label.images[0]
+        place = _place_of(label)
         if suspect and suspect.repair is not None:
             return LabelComparison(label, place, suspect.repair, LayerName.SUGGESTED, suspect.landmarks)
         return LabelComparison(label, place, report.evaluation.shapes()[row], LayerName.EVALUATED, ())
@@ -139,7 +149,7 @@ class ReportView(QWidget):
         self.plot.setVisible(bool(section and section.draw))
         self.table.setVisible(listed := bool(section and section.table.rows))
         self.table.detail.hide()
-        self.advice.setVisible(listed and name in ("images", "suspects"))
+        self.advice.setVisible(listed and name in _WITH_IMAGES)
         self.advice.setText("Click a row to see it. The arrow keys move through the rows.")
         self._hide_buttons()
         if section and name == "suspects":
@@ -149,3 +159,17 @@ class ReportView(QWidget):
         if section and section.draw:
             with self.plot.drawing() as figure:
                 section.draw(figure.subplots())
+
+
+def _place_of(label: Labels) -> Any:
+    return label.column(PLACE)[0] or label.images[0]
+
+
+def _faults_in(evaluation: Evaluation, line: int) -> str:
+    """What the search of one image missed, and what it found besides."""
+    detection = evaluation.detections[line]
+    names = [
+        evaluation.names[row] for row in evaluation.rows.searchsorted(detection.rows[: detection.missed])
+    ]
+    missed = f"The search missed {'; '.join(names)}." if names else "The search missed nothing here."
+    return missed + f" The rings mark {plural(detection.extra, 'extra find')}." * bool(detection.extra)

@@ -2,6 +2,7 @@
 
 from napari.components import ViewerModel
 
+from napari_aam.core.verdicts import score_figure
 from napari_aam.gui.fit.display import FitOnPlane
 from napari_aam.gui.results import ResultLayers
 from napari_aam.gui.shapes import model_segments
@@ -28,7 +29,7 @@ class CandidateTable(ChoiceTable):
         self.set_rows(len(candidates) or 1)
         self.write(0, ["None: no search has run", "", ""])
         for row, each in enumerate(candidates):
-            self.write(row, [str(row + 1), f"{each.score:.2f}", "yes" if each.mirrored else "no"])
+            self.write(row, [str(row + 1), score_figure(each.score), "yes" if each.mirrored else "no"])
         if candidates:
             self.selectRow(0)
         else:

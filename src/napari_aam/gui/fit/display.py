@@ -11,6 +11,7 @@ from napari.components import ViewerModel
 from psygnal import Signal
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.verdicts import score_figure
 from napari_aam.core.words import NEEDS_MORE_LABELS
 from napari_aam.gui.fit.step_images import Backdrop, StepImages, shape_at, step_images
 from napari_aam.gui.fit.truth import mean_error
@@ -42,7 +43,7 @@ class FitOnPlane:
     def describe(self, truth: Array | None) -> str:
         fit, length = self.fit, self.plane.pixel_length.text
         worst = int(fit.uncertainty.argmax())
-        lines = [f"Score {fit.score:.2f}, {fit.verdict}."]
+        lines = [f"Score {score_figure(fit.score)}, {fit.verdict}."]
         if self.model.needs_more_labels:
             lines.append(NEEDS_MORE_LABELS)
         if fit.mirrored:

@@ -11,6 +11,7 @@ from napari.components import ViewerModel
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.layout import reading_order
+from napari_aam.core.verdicts import score_figure
 from napari_aam.core.words import plural
 from napari_aam.gui.choosers import narrow
 from napari_aam.gui.fit.display import FitOnPlane
@@ -68,7 +69,10 @@ class FoundObjects:
             self._choose(0)
 
     def _choices(self, _: Any) -> list[tuple[str, int]]:
-        return [(f"{index + 1}: score {one.fit.score:.2f}", index) for index, one in enumerate(self.fits)]
+        return [
+            (f"{index + 1}: score {score_figure(one.fit.score)}", index)
+            for index, one in enumerate(self.fits)
+        ]
 
     def _choose(self, chosen: int) -> None:
         self._inspect(self.fits[chosen])
@@ -79,7 +83,7 @@ class FoundObjects:
         others = np.vstack(shapes[:chosen] + shapes[chosen + 1 :])
         self._layers.points(LayerName.OBJECTS, others, plane, **point_style(marker_size(shapes[0]), NEUTRAL))
         places = np.array([tag_position(shape, index == chosen) for index, shape in enumerate(shapes)])
-        texts = [tag_text(index, f"{fit.score:.2f}", count) for index, fit in enumerate(fits)]
+        texts = [tag_text(index, score_figure(fit.score), count) for index, fit in enumerate(fits)]
         tags = self._layers.points(LayerName.OBJECT_NUMBERS, places, plane, {TAG: texts}, **tag_style(shapes))
         tags.face_color = [
             MARKED if index == chosen else WRONG if fit.failed else FITTED for index, fit in enumerate(fits)

@@ -11,7 +11,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_aam.core.arrays import Array
-from napari_aam.core.verdicts import GOOD_SCORE
+from napari_aam.core.verdicts import GOOD_SCORE, score_figure
 from napari_aam.core.words import listing
 from napari_aam.gui.drawn import CONFIRMED, NAME, OBJECT, PROPOSED, STATUS
 from napari_aam.gui.panel import Panel, lay_out_column, row
@@ -113,7 +113,7 @@ class StackDisplay(QWidget):
         tagged = [
             (
                 (*plane.index, *tag_position(fit.shape, False)),
-                tag_text(number, f"{fit.score:.2f}", len(found)),
+                tag_text(number, score_figure(fit.score), len(found)),
                 fit.shape,
             )
             for plane, found in zip(stack.planes, stack.objects, strict=False)
@@ -149,7 +149,9 @@ class StackDisplay(QWidget):
             self.caption.setText("")
         else:
             result = self.stack.results[row]
-            self.caption.setText(f"Frame {row}: score {result.score:.2f}, {result.verdict.partition(':')[0]}")
+            self.caption.setText(
+                f"Frame {row}: score {score_figure(result.score)}, {result.verdict.partition(':')[0]}"
+            )
 
     def _go_to_click(self, click: Any) -> None:
         if self.stack is not None:

@@ -148,7 +148,10 @@ class CheckDialog(_Question):
         sample, wrong = self.sample.keys, self.view.chosen()
         self._outcome = outcome = spot_check.judge_sample(self._project, self._keys, sample, wrong)
         unseen = len(self._keys) - len(sample)
-        parts = [f"Click each one that is wrong. You have marked {len(wrong)} of {len(sample)}."]
+        parts = [
+            "Click each one that is on the wrong thing, turned, mirrored or far out. A point that is a "
+            f"little off does not count. You have marked {len(wrong)} of {len(sample)}."
+        ]
         if unseen:
             parts.append(f"That leaves {unseen} unseen. {wrong_ones(outcome.expected_wrong)}")
         if not outcome.passed:

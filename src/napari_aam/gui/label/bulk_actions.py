@@ -76,10 +76,12 @@ class BulkActions:
         def done(count: int) -> str:
             if decision.wrong:
                 self._images.arrange("worst first")
+            elif session.queue.is_by_score:  # What is left would otherwise lie among the accepted.
+                self._images.arrange(stay=session.record.status not in FINISHED)
             elif session.record.status in FINISHED and (following := session.queue.after(session.key)):
                 session.navigator.go(following)
             left = session.queue.counts()[1]
-            marked = f" The {len(decision.wrong)} that you marked come first." if decision.wrong else ""
+            marked = " What you marked comes first." if decision.wrong else ""
             return f"Accepted {count} in bulk. " + (
                 f"{left} left to do.{marked}" if left else "All done: export them."
             )
@@ -260,10 +262,12 @@ class BulkActions:
                 session.trainer.adopt(proposer)
             # If the user has gone on working meanwhile, stay on their image.
             moved_on = session.key != key or not session.record.same_work_as(record)
-            self._images.arrange(order, stay=moved_on and key in self._project)
+            self._images.arrange(order, stay=(moved_on or not (count or empty)) and key in self._project)
             failures = f" Could not fit {len(problems)}: {listing(problems, 2)}" if problems else ""
             missed = f" Nothing was found in {listing(empty, 3)}." if empty else ""
-            return message.format(count) + missed + failures
+            return (
+                (message.format(count) if count else "There is nothing new to propose.") + missed + failures
+            )
 
         self._run(task, work, done, exclusive=False)
 

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.layout import Footprints
-from napari_aam.core.verdicts import FAIR_SCORE
+from napari_aam.core.verdicts import FAIR_SCORE, score_figure
 from napari_aam.gui import style
 from napari_aam.gui.label import dialogs
 from napari_aam.gui.label.keys import Command
@@ -85,7 +85,7 @@ def count_commands(session: Session) -> list[Command]:
 def _remark(record: Record) -> str:
     if record.status is Status.NO_OBJECT:
         return "no"
-    return _REMARKS.get(record.status) or ("" if record.score is None else f"{record.score:.2f}")
+    return _REMARKS.get(record.status) or ("" if record.score is None else score_figure(record.score))
 
 
 def _colour(record: Record) -> str:

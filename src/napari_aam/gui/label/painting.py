@@ -8,6 +8,7 @@ from qtpy.QtGui import QColor, QPainter, QPen
 
 from napari_aam.core.arrays import Array
 from napari_aam.core.scheme import Scheme
+from napari_aam.core.verdicts import score_figure
 from napari_aam.gui.qt_images import to_qimage
 from napari_aam.gui.style import FITTED, LABELLED, MARKED, NEUTRAL, RIM, UNCERTAINTY_RAMP
 from napari_aam.labelling.pictures import Thumbnail
@@ -32,7 +33,7 @@ def score_text(summary: Summary) -> str:
     """The score of a fit, in brackets if it is not a probability, and a mark if the fit is mirrored."""
     if summary.score is None or summary.status in (Status.CONFIRMED, Status.NO_OBJECT):
         return ""
-    score = f"({summary.score:.2f})" if summary.corrections is None else f"{summary.score:.2f}"
+    score = f"({score_figure(summary.score)})" if summary.corrections is None else score_figure(summary.score)
     return f"{score} {MIRRORED}" if summary.mirrored else score
 
 

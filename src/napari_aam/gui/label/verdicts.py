@@ -1,5 +1,6 @@
 """The words in which the Label panel says how far to trust a fit and a model."""
 
+from napari_aam.core.verdicts import score_figure
 from napari_aam.core.words import NEEDS_MORE_LABELS
 from napari_aam.labelling.session import Session
 from napari_aam.project.records import Record, Status
@@ -15,9 +16,9 @@ def fit_facts(record: Record) -> list[str]:
     if record.score is None or record.status is Status.CONFIRMED:
         return []
     if record.corrections is None:
-        return [f"score {record.score:.2f} on an older scale"]
+        return [f"score {score_figure(record.score)} on an older scale"]
     facts = ["mirrored"] if record.mirrored else []
-    facts += [f"score {record.score:.2f}"]
+    facts += [f"score {score_figure(record.score)}"]
     # A trace or a stroke pins points with no new fit, so the stored count may be too high.
     count = min(round(record.corrections), sum(not point.pinned for point in record.points.values()))
     return [*facts, f"about {count} to move"] if count else facts
