@@ -8,6 +8,7 @@ from napari.utils.colormaps.standardize_color import rgb_to_hex
 from panel_kit import distance, in_world, press_and_draw, wait, wing_model, wings
 from qtpy.QtCore import Qt
 
+from napari_aam.core.verdicts import score_figure
 from napari_aam.gui.fit.comparison import run_fitters
 from napari_aam.gui.fit.overlays import ellipses
 
@@ -154,7 +155,7 @@ def test_only_the_chosen_candidate_is_drawn(fitted):
         fitted.candidates.selectRow(row)
         starts = fitted.viewer.layers["Search candidate"].data[:, 0]
         np.testing.assert_allclose(starts, candidates[row].shape[edges[:, 0]], atol=1e-3)
-        assert fitted.candidates.item(row, 1).text() == f"{candidates[row].score:.2f}"
+        assert fitted.candidates.item(row, 1).text() == score_figure(candidates[row].score)
 
 
 def test_an_ellipse_holds_95_percent_of_its_normal():

@@ -135,7 +135,7 @@ def test_an_outline_that_crosses_itself_is_named_and_left_to_a_person(make_perso
 
 
 def test_fit_all_with_nothing_new_stays_on_the_image(fitted):
-    fitted.press("Shift-P")
+    assert bulk.accept_above(fitted.session.project, 0) == 30
     fitted.session.navigator.go(key := fitted.session.queue.keys[7])
     fitted.press("Shift-P")
     assert (fitted.message, fitted.session.key) == ("There is nothing new to propose.", key)
