@@ -1,6 +1,6 @@
 """A model in a few lines of text."""
 
-from napari_aam.core.words import plural
+from napari_aam.core.words import training_size
 from napari_aam.fitting.parts import ModelParts
 from napari_aam.model.features import CELL
 from napari_aam.model.mesh import MeshWarp
@@ -9,9 +9,9 @@ from napari_aam.model.procrustes import object_size
 
 def description(parts: ModelParts, preset: str, image_count: int) -> str:
     """See `Model.summary`."""
-    finest, unit = parts.levels[-1], "object" if parts.several else "image"
+    finest, size = parts.levels[-1], training_size(image_count, parts.several)
     lines = [
-        f"{preset.capitalize()} model of {len(parts.scheme)} landmarks, from {plural(image_count, unit)}",
+        f"{preset.capitalize()} model of {len(parts.scheme)} landmarks, from {size}",
         f"{'Mesh' if isinstance(finest.warp, MeshWarp) else 'Patches'}, {finest.features} features",
     ]
     for number, level in enumerate(parts.levels, 1):

@@ -1,9 +1,16 @@
-"""Numbering the objects that share an image."""
+"""Counting repeats, and numbering the objects that share an image."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
+
+_Item = TypeVar("_Item", bound=Hashable)
+
+
+def repeated(items: Iterable[_Item]) -> list[_Item]:
+    """Those of `items` that come more than once, in the order in which they first come."""
+    return [item for item, times in Counter(items).items() if times > 1]
 
 
 def repeat_numbers(items: Iterable[Hashable]) -> list[int]:

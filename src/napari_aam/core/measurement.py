@@ -1,11 +1,11 @@
 """The definition of a named distance, angle, length, area, ratio or difference."""
 
 import csv
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from napari_aam.core.counting import repeated
 from napari_aam.core.words import check_choice, listing
 
 MOST_MEASUREMENTS = 500
@@ -73,7 +73,7 @@ class Measurement:
         two_lines = len(parts) == 4 and kind.counts
         is_loop = not kind.counts and len(parts) > 3 and parts[0] == parts[-1]
         for run in (parts[:2], parts[2:]) if two_lines else (parts[is_loop:],):
-            if twice := [part for part, count in Counter(run).items() if count > 1]:
+            if twice := repeated(run):
                 raise ValueError(f"The {self.kind} {self.name!r} has {twice[0]!r} twice.")
 
     @property

@@ -1,7 +1,6 @@
 """The values of a scheme's measurements on shapes, and their expected errors."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.counting import repeated
 from napari_aam.core.curves import crossing, is_closed, own_points
 from napari_aam.core.measurement import KINDS, Measurement
 from napari_aam.core.scheme import Scheme
@@ -60,7 +60,7 @@ def with_measurements(scheme: Scheme, added: Sequence[Measurement]) -> Scheme:
                 f"{listing(scheme.names, 8)}."
             )
     new = [along_curve(one, scheme) for one in added]
-    if twice := [name for name, count in Counter(one.name for one in new).items() if count > 1]:
+    if twice := repeated(one.name for one in new):
         raise ValueError(f"Two measurements are both named {twice[0]!r}. Give each its own name.")
     by_name = {one.name: one for one in (*scheme.measurements, *new)}
     return replace(scheme, measurements=tuple(by_name.values()))

@@ -1,11 +1,11 @@
 """What the landmarks are called and how they relate."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
+from napari_aam.core.counting import repeated
 from napari_aam.core.curves import curve_names, is_closed, own_points
 from napari_aam.core.measurement import Measurement, dimensions
 
@@ -56,8 +56,8 @@ class Scheme:
         given = (one if isinstance(one, Measurement) else Measurement(**one) for one in self.measurements)
         object.__setattr__(self, "measurements", tuple(given))
         dimensions(self.measurements)
-        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise ValueError(f"Two landmarks are both named {repeated[0]!r}. Give each its own name.")
+        if shared := repeated(self.names):
+            raise ValueError(f"Two landmarks are both named {shared[0]!r}. Give each its own name.")
         for field in ("edges", "pairs", "curves"):
             groups = tuple(tuple(int(index) for index in group) for group in getattr(self, field))
             object.__setattr__(self, field, groups)
@@ -66,8 +66,7 @@ class Scheme:
                     raise ValueError(f"{group} in {field} is not among the {len(self)} landmarks.")
                 if field != "curves" and len(group) != 2:
                     raise ValueError(f"Each of the {field} joins two landmarks, which {group} does not.")
-        paired = Counter(index for pair in self.pairs for index in pair)
-        if twice := [index for index, count in paired.items() if count > 1]:
+        if twice := repeated(index for pair in self.pairs for index in pair):
             raise ValueError(f"Landmark {self.names[twice[0]]!r} is in the left-right pairs twice.")
 
     def __len__(self) -> int:

@@ -15,6 +15,11 @@ def plural(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def training_size(count: int, several: bool) -> str:
+    """What a model learned from: objects if its images hold `several`, or else images."""
+    return plural(count, "object" if several else "image")
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Raise ValueError, listing the `choices`, unless the option `name` has one of them as its `value`."""
     if value not in tuple(choices):

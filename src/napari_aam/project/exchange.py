@@ -90,16 +90,20 @@ def to_labels(project: Project, statuses: Collection[Status] = FINISHED) -> Labe
     return Labels(images, shapes, landmarks.scheme, columns, notes=notes, uncertainty=uncertainty)
 
 
-def listed_landmarks(cell: object, names: Sequence[str]) -> Sequence[str]:
+def _listed_landmarks(cell: object, names: Sequence[str]) -> Sequence[str]:
     """Those of `names` that a cell of the column "model_points" or "unchecked_points" lists."""
     return names if cell == "all" else str(cell or "").split("; ")
 
 
+def listed_points(labels: Labels, column: str) -> Array:
+    """Which points (objects, landmarks) the `column` "model_points" or "unchecked_points" lists."""
+    rows = [np.isin(labels.names, _listed_landmarks(cell, labels.names)) for cell in labels.column(column)]
+    return np.array(rows, bool).reshape(labels.shapes.shape[:2])
+
+
 def placed_by_model(labels: Labels) -> Array:
-    """Which points (objects, landmarks) are where a model put them, by the column "model_points"."""
-    cells = labels.column("model_points")
-    listed = np.array([np.isin(labels.names, listed_landmarks(cell, labels.names)) for cell in cells], bool)
-    return listed.reshape(labels.shapes.shape[:2]) & np.isfinite(labels.shapes[..., 0])
+    """Which points (objects, landmarks) are where a model put them."""
+    return listed_points(labels, "model_points") & np.isfinite(labels.shapes[..., 0])
 
 
 def _model_points(record: Record, landmarks: LandmarkSet, unchecked: bool = False) -> str | None:
@@ -259,7 +263,7 @@ def _imported(old: Record, labels: Labels, row: int, ids: Sequence[int]) -> Reco
         status = Status.UNLABELLED
 
     def listed(column: str) -> Sequence[str]:
-        return listed_landmarks(known.get(column), labels.names)
+        return _listed_landmarks(known.get(column), labels.names)
 
     unchecked = labels.names if status in (Status.PROPOSED, Status.ACCEPTED) else listed("unchecked_points")
     modelled = {*listed("model_points"), *unchecked}

@@ -10,7 +10,7 @@ from napari_aam.core.files import PathLike
 from napari_aam.core.labels import Labels
 from napari_aam.formats.importer import SomeMisplaced
 from napari_aam.formats.reading import read_landmarks
-from napari_aam.project.exchange import listed_landmarks, training_labels
+from napari_aam.project.exchange import listed_points, training_labels
 from napari_aam.project.location import has_project
 from napari_aam.project.records import Status
 from napari_aam.project.store import Project
@@ -45,8 +45,7 @@ def read_training_labels(path: PathLike, auditing: bool = False, **options: Any)
 def only_confirmed(labels: Labels, origin: str) -> Labels:
     """`labels` without what no person has checked, and without rows that have no image or no points."""
     shapes = labels.shapes.copy()
-    for shape, listed in zip(shapes, labels.column("unchecked_points"), strict=True):
-        shape[np.isin(labels.names, listed_landmarks(listed, labels.names))] = np.nan
+    shapes[listed_points(labels, "unchecked_points")] = np.nan
     statuses = [str(status).strip().lower() for status in labels.column("status")]
     reasons = {
         "have no image": np.isin(np.arange(len(labels)), labels.unmatched),

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.core.arrays import Array
+from napari_aam.core.counting import repeated
 from napari_aam.core.curves import resample
 from napari_aam.core.scheme import Scheme
 from napari_aam.core.words import listing
@@ -187,9 +188,9 @@ def write(export: Export) -> dict[Path, str]:
     ids = [f"{one}_{fault}" if fault else one for one, fault in zip(export.ids, export.faults, strict=True)]
     text = tps_text(export, shapes, ids, keyed)
     marked = [one for one, fault in zip(ids, export.faults, strict=True) if fault]
-    repeated = [one for one, count in Counter(ids).items() if count > 1]
+    shared = repeated(ids)
     notes = {
-        f"Several objects have the ID {listing(repeated)}. The geomorph export tells them apart.": repeated,
+        f"Several objects have the ID {listing(shared)}. The geomorph export tells them apart.": shared,
         "In tpsDig, reflected points do not lie on their images; export without reflection for that.": (
             shapes.reflected.any()
         ),

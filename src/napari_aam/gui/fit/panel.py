@@ -12,7 +12,7 @@ from napari.layers import Image, Layer, Points, Shapes, Vectors
 from qtpy.QtCore import QTimer
 
 from napari_aam.core.arrays import Array, lent
-from napari_aam.core.words import plural
+from napari_aam.core.words import training_size
 from napari_aam.gui.choosers import LayerChoice, narrow, or_automatic
 from napari_aam.gui.drawn import NAME, shape_on, starts_on, track_starts_on
 from napari_aam.gui.fit.box import BoxTool
@@ -246,9 +246,9 @@ class FitPanel(ImagePanel):
         self.fitter.reset_choices()
         self.options.offer_for(model)
         self.comparison.set_fitters(self._fitters())
-        unit = "object" if model and model.several else "image"
         self.model_summary.setText(
-            f"Model: {model.preset}, {plural(model.image_count, unit)} ({self.workspace.model_origin})"
+            f"Model: {model.preset}, {training_size(model.image_count, model.several)} "
+            f"({self.workspace.model_origin})"
             if model
             else "No model yet. Train or load one in the Model panel."
         )

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from napari_aam.core.words import plural
+from napari_aam.core.words import training_size
 from napari_aam.gui.label.keys import for_this_system
 from napari_aam.gui.label.painting import status_text
 from napari_aam.gui.label.verdicts import fit_facts, verdict_sentence
@@ -94,8 +94,8 @@ def model_state(session: Session) -> str:
     count = session.proposer.model.image_count if session.proposer else 0
     if _is_learning(session):
         return "Model: learning…"
-    unit = "object" if session.proposer and session.proposer.model.several else "image"
-    return f"Model: {plural(count, unit)}" if count else "No model yet"
+    several = bool(session.proposer and session.proposer.model.several)
+    return f"Model: {training_size(count, several)}" if count else "No model yet"
 
 
 def _is_learning(session: Session) -> bool:
